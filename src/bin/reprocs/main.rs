@@ -1,0 +1,68 @@
+//! The `reprocs` command.
+
+mod options;
+mod separate;
+mod terminal;
+
+use std::process::ExitCode;
+use std::sync::LazyLock;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use reprocs::job::{Settings, Status, ffmpeg_version};
+use reprocs::{Error, Result};
+
+static VERSION: LazyLock<String> =
+    LazyLock::new(|| format!("{} (FFmpeg {})", env!("CARGO_PKG_VERSION"), ffmpeg_version()));
+
+/// Splits fixed-camera video into background, foreground and masks.
+#[derive(Parser)]
+#[command(name = "reprocs", version = VERSION.as_str(), max_term_width = 100, after_help = "\
+Start with:
+  reprocs separate input.mp4 --train 200
+
+Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 done in part, 130 interrupted.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Separate(separate::Args),
+    /// Print the default settings, each explained, as a file for --config
+    Config,
+    /// Print completions for a shell
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(match run(Cli::parse().command) {
+        Ok(Status::Complete) => 0,
+        Ok(Status::Partial) => 3,
+        Ok(Status::Interrupted) => 130,
+        Err(error) => {
+            terminal::say(format!("error: {error}"));
+            match error {
+                Error::Usage(_) => 2,
+                Error::Interrupted => 130,
+                _ => 1,
+            }
+        }
+    })
+}
+
+fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Separate(args) => return args.run(),
+        Command::Config => terminal::print(Settings::COMMENTED)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "reprocs", &mut script);
+            terminal::print(script)?;
+        }
+    }
+    Ok(Status::Complete)
+}

@@ -1,0 +1,80 @@
+//! `reprocs separate`.
+
+use std::path::PathBuf;
+
+use reprocs::Result;
+use reprocs::job::{Report, Settings, Status, separate_file};
+
+use crate::options::{Footage, Running, named_after};
+use crate::terminal::{Bar, conclude};
+
+/// Split one video into background, foreground and masks
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  reprocs separate street.mp4 --train 200
+  reprocs separate street.mp4 --outputs masks --start 1:30 --end 2:00
+  reprocs separate frames/ --fps 10 --set sensitivity=0.7
+  ffmpeg -i street.mp4 -f nut -c copy - | reprocs separate - -o street")]
+pub struct Args {
+    /// A video, a folder of stills, or - for standard input
+    input: PathBuf,
+    /// The folder for the results [default: STEM_separated]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    separation: Separation,
+    #[command(flatten)]
+    running: Running,
+}
+
+/// The options that decide what a separation gives.
+#[derive(clap::Args)]
+pub struct Separation {
+    /// What to write [default: background,foreground,masks]
+    #[arg(long, value_name = "LIST")]
+    outputs: Option<String>,
+    #[command(flatten)]
+    footage: Footage,
+}
+
+impl Separation {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut layers = self.footage.layers()?;
+        if let Some(outputs) = &self.outputs {
+            layers.value("--outputs", "outputs", outputs.as_str());
+        }
+        layers.resolve()
+    }
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        let settings = self.separation.settings()?;
+        let output = self.output.unwrap_or_else(|| named_after(&self.input, "_separated"));
+        let report = {
+            let bar = Bar::new(&self.running, "frames");
+            separate_file(&self.input, &output, &settings, &self.running.control(&|progress| bar.show(progress)))?
+        };
+        conclude(&self.running, &report, &report.warnings, summary(&report, &settings))?;
+        Ok(report.status)
+    }
+}
+
+fn summary(report: &Report, settings: &Settings) -> String {
+    let Report { frames, width, height, seconds, frames_per_second, rank, output, .. } = report;
+    let done = if report.status == Status::Interrupted { "Interrupted after" } else { "Separated" };
+    let resets = match report.resets {
+        0 => String::new(),
+        1 => "; the view changed once".into(),
+        count => format!("; the view changed {count} times"),
+    };
+    let files: Vec<&str> = settings.outputs.iter().map(|output| output.file_name()).collect();
+    format!(
+        "{done} {frames} frames of {width} x {height} in {seconds:.1} s ({frames_per_second:.0} a second).\n\
+         Foreground covers {:.1}% on average; the background has rank {rank}{resets}.\n\
+         Results are in {output}: {}",
+        100.0 * report.foreground_share,
+        files.join(", ")
+    )
+}

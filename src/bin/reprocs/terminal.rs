@@ -1,0 +1,80 @@
+//! Messages and progress bars. Nothing here fails because a pipe was closed.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use reprocs::job::Progress;
+use reprocs::{Error, Result};
+use serde::Serialize;
+
+use crate::options::Running;
+
+/// Writes a line to standard error.
+pub fn say(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Writes to standard output.
+pub fn print(content: impl AsRef<[u8]>) -> Result<()> {
+    match std::io::stdout().write_all(content.as_ref()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::file("standard output", cause)),
+        _ => Ok(()),
+    }
+}
+
+/// Closes a run: its warnings, then its summary in the form that was asked for.
+pub fn conclude(running: &Running, report: &impl Serialize, warnings: &[String], summary: impl Display) -> Result<()> {
+    warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
+    if running.json {
+        let json = serde_json::to_string_pretty(report).map_err(|cause| Error::file("standard output", cause))?;
+        print(json + "\n")?;
+    } else if !running.quiet {
+        say(summary);
+    }
+    Ok(())
+}
+
+/// A progress bar, shown only on a terminal, that goes when it is dropped.
+pub struct Bar(pub ProgressBar);
+
+impl Bar {
+    /// `unit` is what the bar counts, such as "frames".
+    pub fn new(running: &Running, unit: &'static str) -> Self {
+        let bar = if running.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        let count = move |state: &ProgressState, line: &mut dyn std::fmt::Write| {
+            let (done, rate) = (state.pos(), state.per_sec());
+            let _ = match state.len() {
+                Some(total) => {
+                    let left = indicatif::HumanDuration(state.eta());
+                    write!(line, "{done}/{total} {unit}, {rate:.0} a second, {left:#} left")
+                }
+                None => write!(line, "{done} {unit}, {rate:.0} a second"),
+            };
+        };
+        if let Ok(style) = ProgressStyle::with_template("{prefix}{msg:10} {bar:24.cyan/blue} {count}") {
+            bar.set_style(style.with_key("count", count).progress_chars("━╸─"));
+        }
+        Self(bar)
+    }
+
+    pub fn show(&self, Progress { task, done, total }: Progress) {
+        let bar = &self.0;
+        if done <= 1 {
+            bar.reset();
+            bar.set_message(task);
+        }
+        match total {
+            Some(total) if bar.length() != Some(total.max(done)) => bar.set_length(total.max(done)),
+            None if bar.length().is_some() => bar.unset_length(),
+            _ => {}
+        }
+        bar.set_position(done);
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,47 @@
+//! What can go wrong, in words for the person who ran it.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+/// Why a run did not finish.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting or an argument is wrong.
+    #[error("{0}")]
+    Usage(String),
+    /// A file cannot be read, written or used.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file or folder at fault.
+        path: PathBuf,
+        /// What is wrong and, where known, what to do.
+        cause: String,
+    },
+    /// The caller asked to stop before there was anything to keep.
+    #[error("interrupted before there was anything to keep")]
+    Interrupted,
+}
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// A fault of the file at `path`.
+    pub fn file(path: impl AsRef<Path>, cause: impl Display) -> Self {
+        Self::File { path: path.as_ref().to_owned(), cause: cause.to_string() }
+    }
+}
+
+/// Names the file and the action behind another library's error.
+#[cfg(feature = "video")]
+pub(crate) trait At<T> {
+    fn at(self, path: &Path, action: &str) -> Result<T>;
+}
+
+#[cfg(feature = "video")]
+impl<T, E: Display> At<T> for Result<T, E> {
+    fn at(self, path: &Path, action: &str) -> Result<T> {
+        self.map_err(|cause| Error::file(path, format!("cannot {action} it: {cause}")))
+    }
+}

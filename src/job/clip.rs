@@ -1,0 +1,117 @@
+//! The stretch of a source that a run is about, and training on its prefix.
+
+use std::path::Path;
+
+use super::pipeline::{Pipeline, Timesheet};
+use super::settings::DEFAULT_TRAINING;
+use super::{Control, Progress, Settings, Span};
+use crate::media::{Frame, Reader, Source};
+use crate::scene::{Separator, Trainer};
+use crate::{Error, Result};
+
+/// Times within this many seconds are the same time.
+const ROUNDING: f64 = 1e-6;
+
+pub struct Clip<'a> {
+    source: Source,
+    pub settings: &'a Settings,
+    pub control: &'a Control<'a>,
+}
+
+impl<'a> Clip<'a> {
+    pub fn open(input: &Path, settings: &'a Settings, control: &'a Control<'a>) -> Result<Self> {
+        Ok(Self { source: Source::open(input, settings.fps, &control.stop)?, settings, control })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.source.path()
+    }
+
+    /// Starts a reading, for [`Clip::frames`]. Say whether another will follow.
+    pub fn reader(&self, again: bool) -> Result<Reader> {
+        let reader = self.source.read(self.control.threads, again);
+        if self.control.stopped() { Err(Error::Interrupted) } else { reader }
+    }
+
+    /// The frames from `start` to `end`, or until the run is stopped.
+    pub fn frames(&self, reader: &mut Reader) -> impl Iterator<Item = Result<Frame>> + Send {
+        let Settings { start, end, .. } = *self.settings;
+        let early = move |frame: &Frame| match start {
+            Some(Span::Frames(number)) => frame.number < number,
+            Some(Span::Seconds(time)) => frame.time < time - ROUNDING,
+            None => false,
+        };
+        let late = move |frame: &Frame| match end {
+            Some(Span::Frames(number)) => frame.number > number,
+            Some(Span::Seconds(time)) => frame.time >= time - ROUNDING,
+            None => false,
+        };
+        reader
+            .take_while(move |frame| !self.control.stopped() && !frame.as_ref().is_ok_and(late))
+            .skip_while(move |frame| frame.as_ref().is_ok_and(early))
+    }
+
+    /// How many frames [`Clip::frames`] should give, going by the header.
+    pub fn expected_frames(&self, reader: &Reader) -> Option<u64> {
+        let format = reader.format();
+        let frames = |span: Span, offset: u64| match span {
+            Span::Frames(number) => number - offset,
+            Span::Seconds(seconds) => (seconds * format.rate()).round() as u64,
+        };
+        let last = [self.settings.end.map(|end| frames(end, 0)), format.expected_frames].into_iter().flatten().min()?;
+        Some(last.saturating_sub(self.settings.start.map_or(0, |start| frames(start, 1))))
+    }
+
+    /// Learns the background from the prefix, and says how many frames that was.
+    pub fn train(&self, again: bool, timesheet: &Timesheet) -> Result<(Separator, u64)> {
+        let mut reader = self.reader(again)?;
+        let format = reader.format().clone();
+        let wanted = self.settings.train.unwrap_or(Span::Frames(DEFAULT_TRAINING));
+        let total = Some(match wanted {
+            Span::Frames(count) => count,
+            Span::Seconds(seconds) => (seconds * format.rate()).ceil() as u64,
+        });
+
+        let (mut trainer, mut count, mut first, mut length) = (None::<Trainer>, 0, None, 0.0);
+        let complete = std::thread::scope(|scope| {
+            let pipeline = Pipeline::new(scope, self.control.threads, format.size, timesheet);
+            for frame in pipeline.source("decode", self.frames(&mut reader)) {
+                let frame = frame?;
+                let elapsed = frame.time - *first.get_or_insert(frame.time);
+                if matches!(wanted, Span::Seconds(seconds) if elapsed >= seconds - ROUNDING) {
+                    return Ok(true);
+                }
+                match &mut trainer {
+                    Some(trainer) => timesheet.time("train", || trainer.push(frame.picture()))?,
+                    None => trainer = Some(Trainer::new(frame.picture(), &self.settings.scene())),
+                }
+                (count, length) = (count + 1, elapsed + 1.0 / format.rate());
+                (self.control.progress)(Progress { task: "training", done: count, total });
+                if wanted == Span::Frames(count) {
+                    return Ok(true);
+                }
+            }
+            Ok(matches!(wanted, Span::Seconds(seconds) if length >= seconds - 0.5 / format.rate()))
+        })?;
+
+        if self.control.stopped() {
+            return Err(Error::Interrupted);
+        }
+        let trainer = trainer.ok_or_else(|| self.no_frames())?;
+        if !complete && self.settings.train.is_some() {
+            let unit = if matches!(wanted, Span::Frames(_)) { " frames" } else { "" };
+            let cause = format!("--train asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
+            return Err(Error::file(self.path(), format!("{cause}; ask for fewer, or leave --train out")));
+        }
+        Ok((timesheet.time("train", || trainer.finish()), count))
+    }
+
+    /// Why a reading gave nothing.
+    pub fn no_frames(&self) -> Error {
+        if self.control.stopped() {
+            Error::Interrupted
+        } else {
+            Error::file(self.path(), "it has no frames between --start and --end")
+        }
+    }
+}

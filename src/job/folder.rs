@@ -1,0 +1,202 @@
+//! An output folder that is never left half-written.
+//!
+//! A run writes into a hidden folder inside it, under a lock. Only when that holds the run's report do the earlier
+//! results go and the new ones move in, the report last. If that is cut short, the next run completes it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::At;
+use crate::{Error, Result};
+
+pub const REPORT: &str = "report.json";
+const PROGRAM: &str = "reprocs";
+const LOCK: &str = ".reprocs-lock";
+const STAGING: &str = ".reprocs-unfinished";
+/// The earlier report, in the staging folder while its files are being removed.
+const REPLACED: &str = ".replaced.json";
+
+/// What every report.json says, beside its own fields.
+#[derive(Serialize, Deserialize)]
+struct Stamped<T> {
+    program: String,
+    version: String,
+    #[serde(flatten)]
+    report: T,
+    /// The files and folders of numbered pictures that the run wrote, and so may replace.
+    files: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Nothing {}
+
+pub struct Folder {
+    path: PathBuf,
+    names: Vec<String>,
+    /// The folders that this run made, innermost first, to be removed if it fails.
+    made: Vec<PathBuf>,
+    lock: Option<File>,
+}
+
+impl Folder {
+    /// Takes `path` for a run that will write `names` and a report, and that reads `inputs`.
+    pub fn claim(path: &Path, names: &[&str], overwrite: bool, inputs: &[&Path]) -> Result<Self> {
+        let made = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let (made, names) = (made.map(Path::to_owned).collect(), names.iter().map(|&name| name.to_owned()).collect());
+        let mut folder = Self { path: path.to_owned(), names, made, lock: None };
+        fs::create_dir_all(path).at(path, "create")?;
+        folder.lock = Some(lock(path)?);
+
+        if folder.file(REPORT).exists() {
+            folder.move_in().at(path, "finish an earlier run in")?;
+        }
+        folder.check_replaceable(overwrite, inputs)?;
+        absent_is_fine(fs::remove_dir_all(folder.file("")))
+            .and_then(|()| fs::create_dir(folder.file("")))
+            .at(path, "write in")?;
+        Ok(folder)
+    }
+
+    /// Where to write `name` for now.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(STAGING).join(name)
+    }
+
+    /// Writes one small file.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        fs::write(self.file(name), content).at(&self.file(name), "write")
+    }
+
+    /// Writes the report, and puts everything in place.
+    pub fn commit(self, report: &impl Serialize) -> Result<()> {
+        let files = self.names.iter().filter(|name| self.file(name).exists()).cloned().collect();
+        let stamped = Stamped { program: PROGRAM.into(), version: env!("CARGO_PKG_VERSION").into(), report, files };
+        self.write(".report", serde_json::to_string_pretty(&stamped).at(&self.path, "report on")? + "\n")?;
+        fs::rename(self.file(".report"), self.file(REPORT)).and_then(|()| self.move_in()).at(&self.path, "write in")
+    }
+
+    fn check_replaceable(&self, overwrite: bool, inputs: &[&Path]) -> Result<()> {
+        let mut ours = written_by(&self.path.join(REPORT));
+        if let Some(ours) = &mut ours {
+            ours.push(REPORT.into());
+        }
+        let ours = ours.unwrap_or_default();
+        for name in self.names.iter().chain(&ours).map(String::as_str).chain([REPORT]) {
+            let target = self.path.join(name);
+            let holds = |input: &&Path| {
+                input
+                    .canonicalize()
+                    .ok()
+                    .zip(target.canonicalize().ok())
+                    .is_some_and(|(input, it)| input.starts_with(it))
+            };
+            if inputs.iter().any(holds) {
+                return Err(Error::file(target, "the results would replace this input; choose another folder with -o"));
+            }
+            let in_the_way = if target.is_dir() {
+                numbered_pictures(&target).next().is_some()
+            } else {
+                target.is_symlink() || target.exists()
+            };
+            if in_the_way && !ours.iter().any(|own| own == name) {
+                let cause = "no report.json here says that reprocs wrote it, so not even --overwrite replaces it";
+                return Err(Error::file(target, format!("{cause}; move it, or choose another folder with -o")));
+            }
+        }
+        if !ours.is_empty() && !overwrite {
+            let advice = "add --overwrite to replace them, or choose another folder with -o";
+            return Err(Error::file(&self.path, format!("it holds earlier results; {advice}")));
+        }
+        Ok(())
+    }
+
+    /// Replaces the earlier results with the staged ones. It can be started again at any point.
+    fn move_in(&self) -> io::Result<()> {
+        absent_is_fine(fs::rename(self.path.join(REPORT), self.file(REPLACED)))?;
+        for target in written_by(&self.file(REPLACED)).unwrap_or_default().iter().map(|name| self.path.join(name)) {
+            if target.is_dir() {
+                numbered_pictures(&target).try_for_each(fs::remove_file)?;
+                // It stays if the user keeps files of their own in it.
+                let _ = fs::remove_dir(target);
+            } else {
+                absent_is_fine(fs::remove_file(target))?;
+            }
+        }
+        absent_is_fine(fs::remove_file(self.file(REPLACED)))?;
+
+        for name in written_by(&self.file(REPORT)).unwrap_or_default() {
+            let (staged, target) = (self.file(&name), self.path.join(&name));
+            if staged.is_dir() && target.is_dir() {
+                let into = |picture: &Path| target.join(picture.file_name().unwrap_or_default());
+                numbered_pictures(&staged).try_for_each(|picture| fs::rename(&picture, into(&picture)))?;
+            } else {
+                absent_is_fine(fs::rename(staged, target))?;
+            }
+        }
+        fs::rename(self.file(REPORT), self.path.join(REPORT))
+    }
+}
+
+impl Drop for Folder {
+    /// Tidies up as far as it can; what it cannot remove, the next run does.
+    fn drop(&mut self) {
+        if self.lock.is_some() {
+            if !self.file(REPORT).exists() {
+                let _ = fs::remove_dir_all(self.file(""));
+            }
+            let _ = fs::remove_file(self.path.join(LOCK));
+            self.lock = None;
+        }
+        let _ = self.made.iter().try_for_each(fs::remove_dir);
+    }
+}
+
+/// Locks a folder until the file is dropped or the process dies.
+fn lock(folder: &Path) -> Result<File> {
+    let path = folder.join(LOCK);
+    loop {
+        let file = File::create(&path).at(folder, "write in")?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::file(
+                    folder,
+                    "another run is writing there; wait for it, or choose another folder with -o",
+                ));
+            }
+            Err(TryLockError::Error(cause)) if cause.kind() != ErrorKind::Unsupported => {
+                return Err(cause).at(folder, "lock");
+            }
+            _ => {}
+        }
+        // The last holder removes the file as it leaves, and a lock on a removed file guards nothing.
+        let held = file.try_clone().and_then(same_file::Handle::from_file).at(folder, "lock")?;
+        if same_file::Handle::from_path(&path).is_ok_and(|current| current == held) {
+            return Ok(file);
+        }
+    }
+}
+
+/// The names that a report of ours lists. None leads out of the folder, whoever has edited the report.
+fn written_by(report: &Path) -> Option<Vec<String>> {
+    let stamped: Stamped<Nothing> = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
+    let plain = |name: &String| Path::new(name).file_name().is_some_and(|last| last == name.as_str());
+    (stamped.program == PROGRAM).then(|| stamped.files.into_iter().filter(plain).collect())
+}
+
+/// The name of the picture for a frame.
+pub fn numbered_picture(number: u64) -> String {
+    format!("{number:06}.png")
+}
+
+fn numbered_pictures(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let numbered = |name: &str| Some(numbered_picture(name.strip_suffix(".png")?.parse().ok()?) == name);
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(move |entry| entry.file_name().to_str().and_then(numbered) == Some(true)).map(|entry| entry.path())
+}
+
+fn absent_is_fine(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,135 @@
+//! The settings of a video run, their defaults and their ranges.
+
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
+use toml::Value;
+
+use super::layers::{Checked, in_range};
+use super::span::{Span, delay};
+use crate::scene;
+
+/// The training prefix when none is given, or the whole of a shorter clip.
+pub(super) const DEFAULT_TRAINING: u64 = 200;
+const MOST_TRAINING_FRAMES: u64 = 1_000_000;
+const MOST_TRAINING_SECONDS: f64 = 36_000.0;
+
+/// Everything that decides a run's results. [`Settings::COMMENTED`] explains each field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The training prefix.
+    pub train: Option<Span>,
+    /// The first frame to separate.
+    pub start: Option<Span>,
+    /// The last frame to separate, or the time at which to stop.
+    pub end: Option<Span>,
+    /// A frame rate that replaces the source's timestamps.
+    pub fps: Option<f64>,
+    /// From 0 to 1: higher finds fainter objects, and more that are not there.
+    pub sensitivity: f64,
+    /// Seconds after which a stopped object joins the background; infinite for never.
+    #[serde(with = "delay")]
+    pub absorb_after: f64,
+    /// Whether the model keeps learning after training.
+    pub adapt: bool,
+    /// The most directions in the background's subspace.
+    pub rank: usize,
+    /// The most cells along the frame's shorter side.
+    pub resolution: usize,
+    /// What to write.
+    #[serde(deserialize_with = "outputs")]
+    pub outputs: Vec<Output>,
+    /// The videos' quality, from 0 to 100, which is lossless.
+    pub quality: u32,
+}
+
+/// Something that a run can write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Output {
+    /// background.mp4: the scene without its objects.
+    Background,
+    /// foreground.mp4: the objects on black.
+    Foreground,
+    /// masks/: a PNG for every frame.
+    Masks,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let scene::Options { sensitivity, absorb_after, adapt, rank, resolution } = scene::Options::default();
+        Self {
+            train: None,
+            start: None,
+            end: None,
+            fps: None,
+            sensitivity: sensitivity.into(),
+            absorb_after: absorb_after.into(),
+            adapt,
+            rank,
+            resolution,
+            outputs: vec![Output::Background, Output::Foreground, Output::Masks],
+            quality: 70,
+        }
+    }
+}
+
+impl Settings {
+    /// The default settings as a TOML file, with each explained.
+    pub const COMMENTED: &str = include_str!("../../configs/default.toml");
+
+    pub(super) fn scene(&self) -> scene::Options {
+        let Self { adapt, rank, resolution, .. } = *self;
+        scene::Options {
+            sensitivity: self.sensitivity as f32,
+            absorb_after: self.absorb_after as f32,
+            adapt,
+            rank,
+            resolution,
+        }
+    }
+}
+
+impl Checked for Settings {
+    fn check(&self) -> Result<(), String> {
+        match self.train {
+            Some(Span::Frames(frames)) => in_range("train", frames, 1..=MOST_TRAINING_FRAMES)?,
+            Some(Span::Seconds(seconds)) => in_range("train (in seconds)", seconds, 0.001..=MOST_TRAINING_SECONDS)?,
+            None => {}
+        }
+        for (key, position) in [("start", self.start), ("end", self.end)] {
+            if position == Some(Span::Frames(0)) {
+                return Err(format!("{key} must be 1 or more: frames are counted from 1"));
+            }
+        }
+        match (self.start, self.end) {
+            (Some(Span::Frames(start)), Some(Span::Frames(end))) if end < start => Err("end is before start"),
+            (Some(Span::Seconds(start)), Some(Span::Seconds(end))) if end <= start => Err("end is not after start"),
+            _ if self.outputs.is_empty() => Err("outputs must name at least one output"),
+            _ if self.absorb_after.is_nan() || self.absorb_after < 1.0 => {
+                Err("absorb_after must be 1s or more, or \"never\"")
+            }
+            _ => Ok(()),
+        }?;
+        self.fps.map_or(Ok(()), |fps| in_range("fps", fps, 0.0001..=1_000_000.0))?;
+        in_range("sensitivity", self.sensitivity, 0.0..=1.0)?;
+        in_range("rank", self.rank, 1..=64)?;
+        in_range("resolution", self.resolution, 32..=1080)?;
+        in_range("quality", self.quality, 0..=100)
+    }
+}
+
+/// A list, or names parted by commas, in any order.
+fn outputs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Output>, D::Error> {
+    let mut outputs: Vec<Output> = match Value::deserialize(deserializer)? {
+        Value::String(names) => {
+            names.split(',').map(|name| Output::deserialize(name.trim().into_deserializer())).collect()
+        }
+        list => list.try_into().map_err(|error: toml::de::Error| serde::de::Error::custom(error.message())),
+    }?;
+    outputs.sort_unstable();
+    outputs.dedup();
+    Ok(outputs)
+}

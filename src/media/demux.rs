@@ -1,0 +1,152 @@
+//! The frames of a container's main video stream, as its decoder gives them.
+
+use std::path::Path;
+
+use ffmpeg_next::codec::{self, packet, threading};
+use ffmpeg_next::format::context::{Input, StreamIo};
+use ffmpeg_next::format::stream::{Disposition, Stream};
+use ffmpeg_next::{Dictionary, Error, Packet, Rational, decoder, format, frame, media};
+
+use super::clock::{Clock, DEFAULT_RATE};
+use super::{check_size, ffi};
+
+/// Reading gives up after this many errors in a row.
+const MOST_FAILURES: usize = 1000;
+
+pub struct Demuxer {
+    input: Input,
+    decoder: decoder::Video,
+    stream: usize,
+    started: bool,
+    ended: bool,
+    /// Whether anything has been lost or patched up since the first frame.
+    pub damaged: bool,
+}
+
+impl Demuxer {
+    /// Opens the bytes of `io`. The `path` only hints at their format.
+    pub fn open(io: StreamIo, path: &Path, threads: usize) -> Result<Self, String> {
+        // A playlist may name other files, but never the network; and a percent sign in a name is no pattern.
+        let options = Dictionary::from_iter([("protocol_whitelist", "file"), ("pattern_type", "none")]);
+        let input = format::input_from_stream(io, Some(&format!("file:{}", path.display())), Some(options))
+            .map_err(|cause| format!("it is not a video that FFmpeg can read ({cause})"))?;
+
+        let is_video = |stream: &Stream| {
+            stream.parameters().medium() == media::Type::Video
+                && !stream.disposition().contains(Disposition::ATTACHED_PIC)
+        };
+        let best = input.streams().best(media::Type::Video).filter(is_video);
+        let stream = best.or_else(|| input.streams().find(is_video)).ok_or("it has no video stream")?;
+        let (width, height) = ffi::declared_size(&stream);
+        check_size(width, height)?;
+
+        let open = || {
+            let mut context = codec::Context::from_parameters(stream.parameters())?;
+            context
+                .set_threading(threading::Config { count: threads, ..threading::Config::kind(threading::Type::Frame) });
+            let mut decoder = context.decoder();
+            decoder.set_packet_time_base(stream.time_base());
+            decoder.video()
+        };
+        let codec = stream.parameters().id().name();
+        let decoder =
+            open().map_err(|cause: Error| format!("this FFmpeg cannot decode its {codec} video ({cause})"))?;
+        Ok(Self { stream: stream.index(), input, decoder, started: false, ended: false, damaged: false })
+    }
+
+    /// The next frame that can be decoded, past any damage.
+    pub fn next(&mut self) -> Option<frame::Video> {
+        let mut frame = frame::Video::empty();
+        let mut failures = 0;
+        while failures < MOST_FAILURES {
+            match self.decoder.receive_frame(&mut frame) {
+                Ok(()) => {
+                    self.note(frame.has_decode_errors());
+                    self.started = true;
+                    return Some(frame);
+                }
+                Err(Error::Eof) => break,
+                Err(Error::Other { errno: ffmpeg_next::error::EAGAIN }) if !self.ended => self.feed(),
+                Err(_) => {
+                    self.note(true);
+                    failures += usize::from(self.ended);
+                    self.feed();
+                }
+            }
+        }
+        None
+    }
+
+    pub fn clock(&self) -> Clock {
+        let start = self.with_stream(|stream| Some(stream.start_time()).filter(|&start| start != i64::MIN));
+        let time_base = self.with_stream(|stream| Some(stream.time_base())).unwrap_or(Rational(0, 1));
+        Clock::following(time_base, start, self.rate())
+    }
+
+    /// The number of frames, going by the header.
+    pub fn expected_frames(&self) -> Option<u64> {
+        let counted = self.with_stream(|stream| Some(stream.frames() as f64).filter(|&count| count > 0.0));
+        let count = counted.unwrap_or(self.input.duration() as f64 / 1e6 * self.rate());
+        (count >= 1.0).then_some(count.round() as u64)
+    }
+
+    pub fn pixel_aspect(&self) -> Option<Rational> {
+        self.with_stream(|stream| Some(ffi::declared_aspect(stream)).filter(|aspect| aspect.numerator() > 0))
+    }
+
+    /// The stream's display matrix. From FFmpeg 6.1 the decoder puts it on each frame instead.
+    pub fn display_matrix(&self) -> Option<Vec<u8>> {
+        self.with_stream(|stream| {
+            let mut matrices = stream.side_data().filter(|side| side.kind() == packet::side_data::Type::DisplayMatrix);
+            matrices.next().map(|side| side.data().to_vec())
+        })
+    }
+
+    fn rate(&self) -> f64 {
+        let sane = |rate: &f64| (1e-5..=1e6).contains(rate);
+        self.with_stream(|stream| [stream.avg_frame_rate(), stream.rate()].map(f64::from).into_iter().find(sane))
+            .unwrap_or(DEFAULT_RATE)
+    }
+
+    fn with_stream<T>(&self, read: impl FnOnce(&Stream) -> Option<T>) -> Option<T> {
+        read(&self.input.stream(self.stream)?)
+    }
+
+    /// Gives the decoder the stream's next packet, or tells it that there is none.
+    fn feed(&mut self) {
+        let mut failures = 0;
+        while !self.ended {
+            let mut packet = Packet::empty();
+            ffi::demuxer_complained();
+            let read = packet.read(&mut self.input);
+            self.damaged |= self.started && ffi::demuxer_complained();
+            match read {
+                // An empty packet would tell the decoder that the stream has ended.
+                Ok(()) if packet.stream() != self.stream || packet.size() == 0 => {}
+                Ok(()) => {
+                    let refused = self.decoder.send_packet(&packet).is_err();
+                    return self.note(refused || packet.is_corrupt());
+                }
+                Err(Error::Eof) => self.end(),
+                Err(_) => {
+                    self.damaged = true;
+                    failures += 1;
+                    if failures == MOST_FAILURES {
+                        self.end();
+                    }
+                }
+            }
+        }
+    }
+
+    fn end(&mut self) {
+        self.ended = true;
+        let refused = self.decoder.send_eof().is_err();
+        self.note(refused);
+    }
+
+    /// Faults before the first frame are only a stream that starts between keyframes.
+    fn note(&mut self, fault: bool) {
+        self.damaged |= fault && self.started;
+    }
+}

@@ -1,0 +1,86 @@
+//! FFmpeg and image files in, FFmpeg and image files out. Nothing here knows of the model.
+
+mod clock;
+mod demux;
+mod ffi;
+mod graph;
+mod levels;
+mod normalise;
+mod orientation;
+mod pictures;
+mod pipe;
+mod reader;
+mod sheet;
+mod stills;
+mod writer;
+
+use ffmpeg_next::{Rational, color, frame};
+
+pub use ffi::ffmpeg_version;
+pub use pictures::{to_rgb, write_mask, write_rgb};
+pub use reader::{Reader, Source};
+pub use sheet::{Sheet, thumbnail_size};
+pub use writer::{Codec, VideoWriter};
+
+use crate::scene::Picture;
+
+/// The longest side of a frame. H.264 stops here too.
+pub const MOST_SIDE: usize = 16_384;
+/// The most pixels in a frame: twice those of 8K.
+pub const MOST_PIXELS: usize = 8192 * 8192;
+
+/// A decoded frame: upright, 8-bit YUV 4:2:0 in video range, and of its video's [`Format`].
+pub struct Frame {
+    pixels: frame::Video,
+    /// Its place in the source, from 1.
+    pub number: u64,
+    /// When it is shown, in the format's ticks from the start of the source.
+    pub ticks: i64,
+    /// The same in seconds.
+    pub time: f64,
+}
+
+impl Frame {
+    pub fn picture(&self) -> Picture<'_> {
+        let plane = |index| (self.pixels.data(index), self.pixels.stride(index));
+        Picture::wrap(self.pixels.width() as usize, self.pixels.height() as usize, [0, 1, 2].map(plane))
+    }
+}
+
+/// What all the frames of a video share, and what the videos made from it inherit.
+#[derive(Clone, Debug)]
+pub struct Format {
+    /// Width and height, upright.
+    pub size: (usize, usize),
+    /// The number of frames that the header promises, which may be wrong.
+    pub expected_frames: Option<u64>,
+    timing: clock::Timing,
+    pixel_aspect: Rational,
+    colour: Colour,
+}
+
+impl Format {
+    /// The usual frames a second.
+    pub fn rate(&self) -> f64 {
+        1.0 / self.timing.seconds(self.timing.step)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Colour {
+    matrix: color::Space,
+    primaries: color::Primaries,
+    transfer: color::TransferCharacteristic,
+}
+
+/// Refuses a frame size past the limits.
+fn check_size(width: usize, height: usize) -> Result<(), String> {
+    if width.max(height) <= MOST_SIDE && width * height <= MOST_PIXELS {
+        return Ok(());
+    }
+    let megapixels = MOST_PIXELS / 1_000_000;
+    Err(format!(
+        "its frames are {width} x {height}, and the limit is {MOST_SIDE} pixels a side and {megapixels} megapixels; \
+         scale it down first"
+    ))
+}

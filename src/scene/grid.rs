@@ -1,0 +1,100 @@
+//! The grid of square cells on which frames are analysed.
+//!
+//! A frame's *vector* holds the mean Y of every cell, row by row, then U, then V, with black and grey at zero,
+//! so that a change of exposure only scales it.
+
+use std::ops::Range;
+
+use itertools::izip;
+use multiversion::multiversion;
+
+use super::picture::{Picture, Plane, Shift, ZERO};
+
+/// Sums of a cell's column must fit 16 bits.
+const LARGEST_CELL: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Grid {
+    /// The frame's width and height in pixels.
+    pub frame: (usize, usize),
+    /// A cell's side in pixels: even, so that it holds whole chroma samples.
+    pub cell: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Grid {
+    /// The finest grid with at most `resolution` cells along the frame's shorter side.
+    pub fn new(frame: (usize, usize), resolution: usize) -> Self {
+        let cell = frame.0.min(frame.1).div_ceil(resolution.max(1)).next_multiple_of(2).clamp(2, LARGEST_CELL);
+        // Filters need three cells a side; any beyond the frame repeat its edge.
+        Self { frame, cell, width: frame.0.div_ceil(cell).max(3), height: frame.1.div_ceil(cell).max(3) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.width * self.height
+    }
+
+    /// A cell's side in samples of plane `index`.
+    pub fn cell_in(&self, index: usize) -> usize {
+        if index == 0 { self.cell } else { self.cell / 2 }
+    }
+
+    /// Writes the given rows of cells of `picture`'s vector.
+    pub fn sample(&self, picture: Picture, rows: Range<usize>, vector: &mut [f32]) {
+        let mut sums = vec![0; self.width * self.cell];
+        for (index, (plane, cells)) in izip!(picture.planes, vector.chunks_exact_mut(self.len())).enumerate() {
+            let side = self.cell_in(index);
+            for y in rows.clone() {
+                let means = &mut cells[y * self.width..][..self.width];
+                average_cells(plane, y, side, ZERO[index].into(), &mut sums[..self.width * side], means);
+            }
+        }
+    }
+
+    /// Marks the cells that a camera moved by `shift` does not show.
+    pub fn mark_unseen(&self, shift: Shift, marks: &mut [u8]) {
+        let unseen = |offset: isize, count: usize| {
+            let cells = offset.unsigned_abs().div_ceil(self.cell).min(count);
+            if offset > 0 { count - cells..count } else { 0..cells }
+        };
+        let (columns, rows) = (unseen(shift.x, self.width), unseen(shift.y, self.height));
+        marks[rows.start * self.width..rows.end * self.width].fill(1);
+        marks.chunks_exact_mut(self.width).for_each(|row| row[columns.clone()].fill(1));
+    }
+}
+
+/// The Y, U and V parts of a vector.
+pub(crate) fn channels(vector: &[f32]) -> [&[f32]; 3] {
+    let cells = vector.len() / 3;
+    [0, 1, 2].map(|index| &vector[index * cells..][..cells])
+}
+
+#[multiversion(targets = "simd")]
+fn average_cells(plane: Plane, y: usize, side: usize, zero: f32, sums: &mut [u16], means: &mut [f32]) {
+    #[inline(always)]
+    fn across(sums: &[u16], side: usize, zero: f32, means: &mut [f32]) {
+        let scale = 1.0 / (side * side) as f32;
+        for (mean, cell) in izip!(means, sums.chunks_exact(side)) {
+            *mean = cell.iter().map(|&sum| i32::from(sum)).sum::<i32>() as f32 * scale - zero;
+        }
+    }
+
+    sums.fill(0);
+    for row in y * side..(y + 1) * side {
+        for (sum, &pixel) in izip!(&mut *sums, plane.row(row)) {
+            *sum += u16::from(pixel);
+        }
+    }
+    let last = sums[plane.width - 1];
+    sums[plane.width..].fill(last);
+    // A constant side lets the compiler turn the inner sum into shuffles.
+    match side {
+        1 => across(sums, 1, zero, means),
+        2 => across(sums, 2, zero, means),
+        3 => across(sums, 3, zero, means),
+        4 => across(sums, 4, zero, means),
+        6 => across(sums, 6, zero, means),
+        _ => across(sums, side, zero, means),
+    }
+}

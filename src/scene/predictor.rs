@@ -1,0 +1,109 @@
+//! The background that the subspace predicts for a frame: ReProCS's projected ℓ1 step on a sample of entries.
+
+use ndarray::linalg::general_mat_vec_mul;
+use ndarray::{Array1, ArrayView1, ArrayViewMut1, Axis};
+
+use crate::subspace::{Addition, Anchor, Bound, Deletion, Keep, Projector, Schedule, Subspace, Thresholds, Tracker};
+
+/// The coefficients are as good from this many entries as from all.
+const SAMPLED_ENTRIES: usize = 2400;
+/// α: the frames that one update learns from.
+const BATCH: usize = 8;
+const NEW_PER_UPDATE: usize = 3;
+/// The share of the covariance that outlives an update.
+const MEMORY: f32 = 0.93;
+/// How far above the median eigenvalue a direction must stand to be more than noise.
+const OVER_NOISE: f32 = 1.3;
+/// λ, in standard deviations of the residual.
+const CLIP: f32 = 2.0;
+/// The variance, in levels², against which the previous coefficients hold the fit.
+const ANCHORING: f32 = 10.0;
+
+#[derive(Clone)]
+pub struct Predictor {
+    tracker: Tracker<f32>,
+    entries: Vec<usize>,
+    projector: Projector<f32>,
+    coefficients: Array1<f64>,
+}
+
+impl Predictor {
+    pub fn new(subspace: Subspace<f32>, rank: usize) -> Self {
+        let length = subspace.basis.ncols();
+        let count = SAMPLED_ENTRIES.min(length);
+        // Multiples of the golden ratio spread evenly without lining up with any width.
+        let mut entries: Vec<usize> =
+            (0..count).map(|i| ((i as f64 * 0.618_033_988_749_895).fract() * length as f64) as usize).collect();
+        entries.sort_unstable();
+        let schedule = Schedule {
+            batch: BATCH,
+            steps: 1,
+            addition: Addition::Detected(Keep { most: NEW_PER_UPDATE, floor: 0.0, over_median: OVER_NOISE.into() }),
+            deletion: Deletion::Fading {
+                memory: MEMORY.into(),
+                keep: Keep { most: rank, floor: 1.0, over_median: 0.0 },
+            },
+        };
+        Self {
+            projector: Projector::new(subspace.basis.select(Axis(1), &entries)),
+            coefficients: Array1::zeros(subspace.rank()),
+            tracker: Tracker::new(subspace, schedule),
+            entries,
+        }
+    }
+
+    pub fn subspace(&self) -> &Subspace<f32> {
+        self.tracker.subspace()
+    }
+
+    /// The luma of the average frame, which is the leading direction because nothing is centred.
+    pub fn average_luma(&self) -> Vec<f32> {
+        let Subspace { basis, energies } = self.subspace();
+        let cells = basis.ncols() / 3;
+        match (basis.outer_iter().next(), energies.first()) {
+            (Some(leading), Some(energy)) => {
+                leading.iter().take(cells).map(|v| v.abs() * energy.sqrt() as f32).collect()
+            }
+            _ => vec![0.0; cells],
+        }
+    }
+
+    /// Fits the subspace to `frame`, giving the `hidden` cells no weight (modified-CS).
+    pub fn predict(&mut self, frame: &[f32], hidden: &[u8], background: &mut [f32]) {
+        let Subspace { basis, energies } = self.tracker.subspace();
+        let sample: Array1<f32> = self.entries.iter().map(|&entry| frame[entry]).collect();
+        let weights: Vec<f32> = self.entries.iter().map(|entry| f32::from(hidden[entry % hidden.len()] == 0)).collect();
+        let stiffness: Array1<f64> = energies.iter().map(|energy| f64::from(ANCHORING) / energy).collect();
+        let anchor = Anchor { coefficients: self.coefficients.clone(), stiffness };
+        let bound = Bound::Deviations { count: CLIP.into(), floor: 1.0 };
+        let thresholds = Thresholds { bound, support: None, tolerance: 0.05 };
+        self.coefficients = self.projector.recover(sample.view(), &weights, thresholds, Some(&anchor)).0.coefficients;
+
+        let coefficients = self.coefficients.mapv(|value| value as f32);
+        background.fill(0.0);
+        general_mat_vec_mul(1.0, &basis.t(), &coefficients, 1.0, &mut ArrayViewMut1::from(background));
+    }
+
+    /// Learns from a frame with its foreground filled in, and says whether the subspace changed.
+    pub fn learn(&mut self, filled: &[f32]) -> bool {
+        let filled = ArrayView1::from(filled);
+        let changed = self.tracker.learn(filled);
+        if changed {
+            self.coefficients = self.subspace().basis.dot(&filled).mapv(f64::from);
+            self.resample();
+        }
+        changed
+    }
+
+    /// Takes what `frame` shows in these cells for the background there.
+    pub fn adopt(&mut self, frame: &[f32], cells: &[usize]) {
+        let entries = (0..3).flat_map(|channel| cells.iter().map(move |cell| channel * frame.len() / 3 + cell));
+        let values: Vec<(usize, f32)> = entries.map(|entry| (entry, frame[entry])).collect();
+        self.tracker.amend(self.coefficients.view(), &values);
+        self.resample();
+    }
+
+    fn resample(&mut self) {
+        self.projector = Projector::new(self.subspace().basis.select(Axis(1), &self.entries));
+    }
+}

@@ -1,0 +1,159 @@
+//! Camera shake: where the scene lies in this frame, and whether it is there at all.
+//!
+//! The reference picture is reduced to landmarks, its strongest edges. A search over whole cells maximises the
+//! agreement of their directions, which light does not affect; a robust linear fit then finds the pixels.
+
+use itertools::{iproduct, izip};
+use multiversion::multiversion;
+use ndarray::{Array1, Array2};
+
+use super::grid::Grid;
+use super::picture::{Image, Picture, Shift};
+use crate::subspace::{Bound, Projector, Thresholds};
+
+/// One landmark is taken from each tile of a grid this many tiles wide and high.
+const TILES: usize = 18;
+const FEWEST_LANDMARKS: usize = 16;
+/// A difference across two cells, in levels, below which its direction means little.
+const FAINT_EDGE: f32 = 4.0;
+/// The largest shake that is followed, as a share of the frame's longer side.
+const REACH: f32 = 0.06;
+/// Agreement above which no search is made, and that a search must reach and gain to be believed.
+const SETTLED: f32 = 0.85;
+const CREDIBLE: f32 = 0.55;
+const GAIN: f32 = 0.05;
+
+#[derive(Clone)]
+struct Landmark {
+    x: usize,
+    y: usize,
+    direction: [f32; 2],
+}
+
+#[derive(Clone)]
+pub struct Steadier {
+    landmarks: Vec<Landmark>,
+    /// Explains the landmarks' luma by a small movement in x and y, a gain and an offset.
+    motion: Projector<f32>,
+    pub shift: Shift,
+    /// How well the last frame matched the reference: near 1 for the same view, near 0 for another.
+    pub agreement: f32,
+}
+
+impl Steadier {
+    /// Takes landmarks from `luma`, preferring edges that stand out from the `noise`.
+    pub fn new(grid: &Grid, luma: &[f32], noise: &[f32]) -> Self {
+        let edge = |cell: usize| [luma[cell + 1] - luma[cell - 1], luma[cell + grid.width] - luma[cell - grid.width]];
+        let tile = |index: usize, count: usize| 1 + index * (count - 2) / TILES..1 + (index + 1) * (count - 2) / TILES;
+        let strongest = |(row, column): (usize, usize)| {
+            // Tiles take turns by axis, so that both movements are pinned down.
+            let strength = |cell: usize| edge(cell)[(row + column) % 2].abs() / (FAINT_EDGE + 2.0 * noise[cell]);
+            let cells = iproduct!(tile(row, grid.height), tile(column, grid.width)).map(|(y, x)| y * grid.width + x);
+            let best = cells.map(|cell| (strength(cell), cell)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+            (best.0 > 2.0).then_some(best.1)
+        };
+        let cells: Vec<usize> = iproduct!(0..TILES, 0..TILES).filter_map(strongest).collect();
+
+        let motion = Array2::from_shape_fn((4, cells.len()), |(term, index)| {
+            let [across, down] = edge(cells[index]);
+            [-0.5 * across, -0.5 * down, luma[cells[index]], 1.0][term]
+        });
+        let landmark =
+            |&cell: &usize| Landmark { x: cell % grid.width, y: cell / grid.width, direction: unit(edge(cell)) };
+        let landmarks = cells.iter().map(landmark).collect();
+        Self { landmarks, motion: Projector::new(motion), shift: Shift::default(), agreement: 1.0 }
+    }
+
+    /// Whether the reference has enough edges to say anything.
+    pub fn can_tell(&self) -> bool {
+        self.landmarks.len() >= FEWEST_LANDMARKS
+    }
+
+    /// Finds the shift of `picture`, and writes its vector with that shift undone. `spare` is workspace.
+    pub fn steady(&mut self, grid: &Grid, picture: Picture, spare: &mut Image, vector: &mut [f32]) {
+        sample(grid, picture, self.shift, spare, vector);
+        self.agreement = self.agreement_with(grid, vector);
+        if !self.can_tell() {
+            return;
+        }
+        let reach = (REACH * grid.width.max(grid.height) as f32).ceil() as usize;
+        let mut move_by = |this: &mut Self, cells: [f32; 2], vector: &mut [f32]| {
+            let limit = (reach * grid.cell) as isize;
+            // A bias towards staying put keeps a still camera's frames exactly where they are.
+            let moved = |from: isize, cells: f32| {
+                let pixels = cells * grid.cell as f32;
+                (from + (pixels + 0.35 * pixels.signum()) as isize).clamp(-limit, limit)
+            };
+            let shift = Shift { x: moved(this.shift.x, cells[0]), y: moved(this.shift.y, cells[1]) };
+            if shift != this.shift {
+                this.shift = shift;
+                sample(grid, picture, shift, spare, vector);
+                this.agreement = this.agreement_with(grid, vector);
+            }
+        };
+        if self.agreement < SETTLED {
+            let side = 2 * reach + 1;
+            let scores = self.agreements(grid, vector, reach).into_iter().enumerate();
+            if let Some((best, score)) = scores.max_by(|a, b| a.1.total_cmp(&b.1))
+                && score > CREDIBLE.max(self.agreement + GAIN)
+            {
+                move_by(self, [best % side, best / side].map(|at| at as f32 - reach as f32), vector);
+            }
+        }
+        if self.agreement > CREDIBLE {
+            let cells = self.small_movement(grid, vector);
+            move_by(self, cells, vector);
+        }
+    }
+
+    /// How well a vector matches the reference as it stands.
+    pub fn agreement_with(&self, grid: &Grid, luma: &[f32]) -> f32 {
+        self.agreements(grid, luma, 0)[0]
+    }
+
+    /// The mean agreement of edge directions for each movement of up to `reach` cells, row by row.
+    fn agreements(&self, grid: &Grid, luma: &[f32], reach: usize) -> Vec<f32> {
+        let side = 2 * reach + 1;
+        let (mut sums, mut counts) = (vec![0.0; side * side], vec![1e-3; side * side]);
+        for landmark in &self.landmarks {
+            let inside = |at: usize, count: usize| at.saturating_sub(reach).max(1)..(at + reach + 1).min(count - 1);
+            let columns = inside(landmark.x, grid.width);
+            for y in inside(landmark.y, grid.height) {
+                let scores = (y + reach - landmark.y) * side + columns.start + reach - landmark.x;
+                let scores = scores..scores + columns.len();
+                let above = &luma[(y - 1) * grid.width + columns.start..];
+                agree(above, grid.width, landmark.direction, &mut sums[scores.clone()], &mut counts[scores]);
+            }
+        }
+        izip!(sums, counts).map(|(sum, count)| sum / count).collect()
+    }
+
+    fn small_movement(&self, grid: &Grid, luma: &[f32]) -> [f32; 2] {
+        let seen: Array1<f32> = self.landmarks.iter().map(|at| luma[at.y * grid.width + at.x]).collect();
+        let thresholds =
+            Thresholds { bound: Bound::Deviations { count: 1.5, floor: 1.0 }, support: None, tolerance: 0.05 };
+        let terms = self.motion.recover(seen.view(), &vec![1.0; seen.len()], thresholds, None).0.coefficients;
+        [0, 1].map(|axis| (terms[axis] / terms[2].max(0.1)).clamp(-1.0, 1.0) as f32)
+    }
+}
+
+fn sample(grid: &Grid, picture: Picture, shift: Shift, spare: &mut Image, vector: &mut [f32]) {
+    grid.sample(picture.shifted(shift, spare), 0..grid.height, vector);
+}
+
+#[inline(always)]
+fn unit([across, down]: [f32; 2]) -> [f32; 2] {
+    let scale = 1.0 / (across * across + down * down + FAINT_EDGE * FAINT_EDGE).sqrt();
+    [across * scale, down * scale]
+}
+
+/// Scores `direction` against the edges of consecutive cells, given the luma from the row above them on.
+#[multiversion(targets = "simd")]
+fn agree(luma: &[f32], width: usize, direction: [f32; 2], sums: &mut [f32], counts: &mut [f32]) {
+    let neighbours = izip!(luma, &luma[width - 1..], &luma[width + 1..], &luma[2 * width..]);
+    for ((above, left, right, below), sum, count) in izip!(neighbours, sums, counts) {
+        let [across, down] = unit([right - left, below - above]);
+        *sum += across * direction[0] + down * direction[1];
+        *count += 1.0;
+    }
+}

@@ -1,0 +1,224 @@
+//! Projected compressive sensing (Algorithm 2, step 1), without forming `Φ = I − P Pᵀ`.
+//!
+//! The paper solves `min Σ wᵢ|xᵢ|` subject to `‖Φ(y − x)‖₂ ≤ ξ`. Its Lagrangian is
+//! `λ Σ wᵢ|xᵢ| + ½‖y − x − Pa‖²`, and eliminating `x = soft(y − Pa, λw)` leaves a Huber regression in the r
+//! unknowns `a`. Reweighted least squares solves that, with λ set so that the clipped residual has norm ξ.
+//! Least squares on the support is one more step of the same fit, with no weight on the support.
+
+use ndarray::linalg::general_mat_vec_mul;
+use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray_linalg::SolveC;
+
+use super::pca::gram;
+use super::{Real, blas, median};
+
+/// How closely the ℓ1 step must explain the measurement.
+#[derive(Clone, Copy, Debug)]
+pub enum Bound {
+    /// The paper's ξ: the norm that the unexplained part may have.
+    Norm(f64),
+    /// For data whose noise is not known: λ follows the residual's median deviation.
+    Deviations {
+        /// λ, in standard deviations.
+        count: f64,
+        /// The least λ.
+        floor: f64,
+    },
+}
+
+/// The parameters of sparse recovery.
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    /// The constraint of the ℓ1 step.
+    pub bound: Bound,
+    /// The paper's ω: entries of the ℓ1 solution above it are the support. `None` takes λ.
+    pub support: Option<f64>,
+    /// The ℓ1 step ends when the fit moves by less than this many λ, as a root mean square.
+    pub tolerance: f64,
+}
+
+/// A Gaussian prior on the coefficients, which holds a direction still while the support hides it.
+pub struct Anchor {
+    /// Where the fit starts and is pulled to.
+    pub coefficients: Array1<f64>,
+    /// The pull on each coefficient: noise variance over prior variance.
+    pub stiffness: Array1<f64>,
+}
+
+/// A fit of the basis to one measurement.
+pub struct Fit<T> {
+    /// `a`.
+    pub coefficients: Array1<f64>,
+    /// `y − Pa`. The ℓ1 solution is this, shrunk towards zero by `λwᵢ`.
+    pub residual: Array1<T>,
+    /// The Lagrange multiplier λ.
+    pub lambda: f64,
+    /// Reweighting steps taken.
+    pub iterations: usize,
+}
+
+/// Fits one basis to many measurements. Its rows need not be orthonormal, so a sample of entries serves too.
+#[derive(Clone)]
+pub struct Projector<T> {
+    basis: Array2<T>,
+    /// The basis again, n × r, because a step reads the few entries that it clips.
+    entries: Array2<T>,
+    gram: Array2<f64>,
+}
+
+const MOST_ITERATIONS: usize = 100;
+/// The standard deviation of Gaussian noise over its median magnitude.
+const DEVIATION_PER_MEDIAN: f64 = 1.4826;
+/// A median of this many entries is within a tenth of the median of all.
+const MEDIAN_SAMPLE: usize = 256;
+
+impl<T: Real> Projector<T> {
+    /// Prepares `basis`, r × n.
+    pub fn new(basis: Array2<T>) -> Self {
+        blas::use_one_thread();
+        Self { gram: gram(basis.view()), entries: basis.t().as_standard_layout().into_owned(), basis }
+    }
+
+    /// Steps 1b to 1d: the ℓ1 step, the support estimate, and least squares off that support.
+    pub fn recover(
+        &self,
+        measurement: ArrayView1<T>,
+        weights: &[T],
+        thresholds: Thresholds,
+        anchor: Option<&Anchor>,
+    ) -> (Fit<T>, Vec<usize>) {
+        let mut descent = self.descend(measurement, weights, thresholds, anchor);
+        let lambda = T::of(descent.fit.lambda);
+        let omega = thresholds.support.map_or(lambda, T::of);
+        let support: Vec<usize> = (descent.fit.residual.iter().zip(weights).enumerate())
+            .filter(|(_, (residual, weight))| residual.abs() > lambda * **weight + omega)
+            .map(|(row, _)| row)
+            .collect();
+        descent.step(support.iter().map(|&row| (row, T::one())));
+        (descent.fit, support)
+    }
+
+    /// Step 1b alone. A weight below 1 is modified-CS; a weight of 0 leaves the entry out of the fit.
+    pub fn minimise_l1(
+        &self,
+        measurement: ArrayView1<T>,
+        weights: &[T],
+        thresholds: Thresholds,
+        anchor: Option<&Anchor>,
+    ) -> Fit<T> {
+        self.descend(measurement, weights, thresholds, anchor).fit
+    }
+
+    fn descend<'a>(
+        &'a self,
+        measurement: ArrayView1<T>,
+        weights: &[T],
+        thresholds: Thresholds,
+        anchor: Option<&'a Anchor>,
+    ) -> Descent<'a, T> {
+        let mut descent = Descent::new(self, measurement, anchor);
+        if anchor.is_none() {
+            descent.step(weights.iter().enumerate().filter(|(_, w)| w.is_zero()).map(|(row, _)| (row, T::one())));
+        }
+        loop {
+            descent.fit.lambda = thresholds.bound.lambda(&descent.fit.residual, weights);
+            descent.fit.iterations += 1;
+            let lambda = T::of(descent.fit.lambda);
+            let clipped: Vec<(usize, T)> = (descent.fit.residual.iter().zip(weights).enumerate())
+                .filter(|(_, (residual, weight))| residual.abs() > lambda * **weight)
+                .map(|(row, (residual, &weight))| (row, T::one() - lambda * weight / residual.abs()))
+                .collect();
+            let moved = descent.step(clipped.into_iter());
+            if moved <= thresholds.tolerance * descent.fit.lambda || descent.fit.iterations == MOST_ITERATIONS {
+                return descent;
+            }
+        }
+    }
+}
+
+/// A fit on its way to the minimum.
+struct Descent<'a, T> {
+    projector: &'a Projector<T>,
+    anchor: Option<&'a Anchor>,
+    fit: Fit<T>,
+    /// `Pᵀ(y − Pa)`, carried along so that a step passes over the basis only once.
+    correlation: Array1<f64>,
+}
+
+impl<'a, T: Real> Descent<'a, T> {
+    fn new(projector: &'a Projector<T>, measurement: ArrayView1<T>, anchor: Option<&'a Anchor>) -> Self {
+        let mut residual = measurement.to_owned();
+        let mut coefficients = Array1::zeros(projector.basis.nrows());
+        if let Some(anchor) = anchor {
+            coefficients.assign(&anchor.coefficients);
+            projector.subtract(&coefficients, &mut residual);
+        }
+        let correlation = projector.basis.dot(&residual).mapv(Into::into);
+        Self { projector, anchor, correlation, fit: Fit { coefficients, residual, lambda: 0.0, iterations: 0 } }
+    }
+
+    /// Solves least squares with each listed entry's weight cut by its share. Returns the fit's RMS movement.
+    fn step(&mut self, cuts: impl Iterator<Item = (usize, T)>) -> f64 {
+        let Projector { entries, gram: whole, .. } = self.projector;
+        let (rows, roots): (Vec<usize>, Vec<T>) = cuts.map(|(row, share)| (row, share.sqrt())).unzip();
+        let roots = Array1::from(roots);
+        let cut = entries.select(Axis(0), &rows) * roots.view().insert_axis(Axis(1));
+        let cut_residual = self.fit.residual.select(Axis(0), &rows) * &roots;
+
+        let mut normal = whole - gram(cut.t());
+        let mut gradient = &self.correlation - cut_residual.dot(&cut).mapv(Into::<f64>::into);
+        // The subtraction above can round a hidden direction's curvature to below zero.
+        normal.diag_mut().scaled_add(64.0 * T::epsilon().into(), &whole.diag());
+        if let Some(anchor) = self.anchor {
+            normal.diag_mut().scaled_add(1.0, &anchor.stiffness);
+            gradient += &((&anchor.coefficients - &self.fit.coefficients) * &anchor.stiffness);
+        }
+        let Some(Ok(change)) = (!normal.is_empty()).then(|| normal.solvec(&gradient)) else { return 0.0 };
+
+        let shift = whole.dot(&change);
+        self.fit.coefficients += &change;
+        self.correlation -= &shift;
+        self.projector.subtract(&change, &mut self.fit.residual);
+        (change.dot(&shift).max(0.0) / entries.nrows() as f64).sqrt()
+    }
+}
+
+impl<T: Real> Projector<T> {
+    fn subtract(&self, coefficients: &Array1<f64>, from: &mut Array1<T>) {
+        general_mat_vec_mul(-T::one(), &self.basis.t(), &coefficients.mapv(T::of), T::one(), from);
+    }
+}
+
+impl Bound {
+    fn lambda<T: Real>(self, residual: &Array1<T>, weights: &[T]) -> f64 {
+        let weighed = residual.iter().zip(weights).map(|(&r, &w)| (r.abs().into(), w.into()));
+        match self {
+            Self::Norm(norm) => lambda_for_norm(weighed.filter(|&(_, weight)| weight > 0.0).collect(), norm),
+            Self::Deviations { count, floor } => {
+                let sample = weighed.step_by((weights.len() / MEDIAN_SAMPLE) | 1);
+                let mut sizes: Vec<f64> = sample.filter(|&(_, weight)| weight > 0.0).map(|(size, _)| size).collect();
+                (count * DEVIATION_PER_MEDIAN * median(&mut sizes).unwrap_or(0.0)).max(floor)
+            }
+        }
+    }
+}
+
+/// The λ at which `Σ min(|rᵢ|, λwᵢ)² = norm²`, given the pairs `(|rᵢ|, wᵢ)`.
+///
+/// The sum is concave and piecewise linear in λ², so Newton's method from zero rises to the root and ends on it.
+fn lambda_for_norm(mut clipped: Vec<(f64, f64)>, norm: f64) -> f64 {
+    let (mut lambda, mut room) = (0.0, norm * norm);
+    while !clipped.is_empty() {
+        let count = clipped.len();
+        lambda = (room.max(0.0) / clipped.iter().map(|(_, weight)| weight * weight).sum::<f64>()).sqrt();
+        clipped.retain(|&(size, weight)| {
+            let beyond = size > lambda * weight;
+            room -= if beyond { 0.0 } else { size * size };
+            beyond
+        });
+        if clipped.len() == count {
+            break;
+        }
+    }
+    lambda
+}

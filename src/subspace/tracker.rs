@@ -1,0 +1,184 @@
+//! The subspace update (Algorithm 2, step 3): adding directions by projection-PCA, and deleting stale ones.
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+
+use super::Real;
+use super::pca::{Keep, Subspace, combine, eigen, gram, projection_pca};
+
+/// When and how the subspace is updated.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    /// α: the vectors in one projection-PCA step.
+    pub batch: usize,
+    /// K: the steps for which new directions are estimated afresh before they settle.
+    pub steps: usize,
+    /// How new directions are found.
+    pub addition: Addition,
+    /// How old directions are dropped.
+    pub deletion: Deletion,
+}
+
+/// How new directions are found.
+#[derive(Clone, Debug)]
+pub enum Addition {
+    /// At the times and in the numbers that the algorithm is told.
+    Known(Vec<Change>),
+    /// Whenever a batch has eigenvalues that pass, perpendicular to the settled directions (Section IV-D).
+    Detected(Keep),
+}
+
+/// A change of subspace that the algorithm is told of.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// The first vector that it affects, counting from 0 after training.
+    pub time: usize,
+    /// How many directions it adds.
+    pub added: usize,
+}
+
+/// How old directions are dropped.
+#[derive(Clone, Debug)]
+pub enum Deletion {
+    /// Not at all, as in Algorithm 2.
+    Never,
+    /// By diagonalising a fading covariance of the coefficients, and keeping its strongest directions.
+    Fading {
+        /// The share of the covariance that outlives each batch.
+        memory: f64,
+        /// The directions that stay.
+        keep: Keep,
+    },
+}
+
+/// Follows a slowly changing subspace, given an estimate of each vector in it.
+#[derive(Clone)]
+pub struct Tracker<T> {
+    subspace: Subspace<T>,
+    schedule: Schedule,
+    /// The leading directions, which the change under way leaves alone.
+    settled: usize,
+    adding: Option<Adding>,
+    batch: Array2<T>,
+    filled: usize,
+    time: usize,
+    /// Whether [`Tracker::amend`] has left the basis short of orthonormal.
+    amended: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Adding {
+    keep: Keep,
+    steps_done: usize,
+}
+
+impl<T: Real> Tracker<T> {
+    /// Starts from `initial`.
+    pub fn new(initial: Subspace<T>, schedule: Schedule) -> Self {
+        Self {
+            batch: Array2::zeros((schedule.batch.max(1), initial.basis.ncols())),
+            settled: initial.rank(),
+            subspace: initial,
+            schedule,
+            adding: None,
+            filled: 0,
+            time: 0,
+            amended: false,
+        }
+    }
+
+    /// The current estimate.
+    pub fn subspace(&self) -> &Subspace<T> {
+        &self.subspace
+    }
+
+    /// Takes the next low-rank vector, and says whether the basis changed.
+    pub fn learn(&mut self, low_rank: ArrayView1<T>) -> bool {
+        if let Addition::Known(changes) = &self.schedule.addition
+            && let Some(change) = changes.iter().find(|change| change.time == self.time)
+        {
+            self.adding = Some(Adding { keep: Keep::leading(change.added), steps_done: 0 });
+            (self.settled, self.filled) = (self.subspace.rank(), 0);
+        }
+        self.time += 1;
+        self.batch.row_mut(self.filled).assign(&low_rank);
+        self.filled = (self.filled + 1) % self.batch.nrows();
+        if self.filled > 0 {
+            return false;
+        }
+        let amended = std::mem::take(&mut self.amended);
+        if amended {
+            self.rotate(1.0, Keep::leading(usize::MAX));
+        }
+        amended | self.add() | self.delete()
+    }
+
+    /// Rewrites some entries of every direction, so that `coefficients` give those entries the new values.
+    ///
+    /// This is for an abrupt local change, which the paper's slow-change assumption excludes.
+    pub fn amend(&mut self, coefficients: ArrayView1<f64>, values: &[(usize, T)]) {
+        let squared_length = coefficients.dot(&coefficients).max(f64::MIN_POSITIVE);
+        for (mut direction, coefficient) in self.subspace.basis.outer_iter_mut().zip(coefficients) {
+            for &(entry, value) in values {
+                direction[entry] = value * T::of(coefficient / squared_length);
+            }
+        }
+        for mut vector in self.batch.outer_iter_mut().take(self.filled) {
+            for &(entry, value) in values {
+                vector[entry] = value;
+            }
+        }
+        self.amended = true;
+    }
+
+    /// One projection-PCA step, if a change is under way or shows in this batch.
+    fn add(&mut self) -> bool {
+        let Adding { keep, steps_done } = match (self.adding, &self.schedule.addition) {
+            (Some(adding), _) => adding,
+            (None, &Addition::Detected(keep)) => Adding { keep, steps_done: 0 },
+            (None, Addition::Known(_)) => return false,
+        };
+        let fresh = projection_pca(self.batch.view(), self.subspace.basis.slice(s![..self.settled, ..]), keep);
+        if fresh.rank() == 0 && self.adding.is_none() {
+            return false;
+        }
+        self.subspace = self.subspace.joined(self.settled, &fresh);
+        self.adding = Some(Adding { keep, steps_done: steps_done + 1 });
+        if steps_done + 1 >= self.schedule.steps {
+            (self.settled, self.adding) = (self.subspace.rank(), None);
+        }
+        true
+    }
+
+    fn delete(&mut self) -> bool {
+        match self.schedule.deletion {
+            Deletion::Fading { memory, keep } if self.adding.is_none() => self.rotate(memory, keep),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Turns the basis to the eigenvectors of `memory × its covariance + (1 − memory) × the batch's`.
+    ///
+    /// Whitening by the basis's own Gram matrix makes the result orthonormal again, so rounding never builds up.
+    fn rotate(&mut self, memory: f64, keep: Keep) {
+        let Subspace { basis, energies } = &self.subspace;
+        let overlaps = gram(basis.view());
+        let (lengths, axes) = eigen(&overlaps);
+        let independent = lengths.iter().take_while(|&&length| length > 1e-4).count();
+        let whiten = &axes.slice(s![..independent, ..]) / &lengths.slice(s![..independent]).sqrt().insert_axis(Axis(1));
+
+        let past = whiten.dot(&overlaps) * Array1::from(energies.clone()).sqrt();
+        let mut covariance = memory * gram(past.view());
+        if memory < 1.0 {
+            let present = whiten.dot(&basis.dot(&self.batch.t()).mapv(Into::<f64>::into));
+            covariance.scaled_add((1.0 - memory) / self.batch.nrows() as f64, &gram(present.view()));
+        }
+
+        let (energies, turn) = eigen(&covariance);
+        let mut energies = energies.to_vec();
+        energies.truncate(keep.count(&energies, 0.0));
+        let basis = combine(&turn.slice(s![..energies.len(), ..]).dot(&whiten), basis.view());
+        self.settled = energies.len();
+        self.subspace = Subspace { basis, energies };
+    }
+}
