@@ -6,6 +6,8 @@ mod error;
 #[cfg(feature = "video")]
 pub mod job;
 #[cfg(feature = "video")]
+mod lab;
+#[cfg(feature = "video")]
 mod media;
 pub mod scene;
 pub mod subspace;

@@ -6,11 +6,19 @@ use super::pipeline::{Pipeline, Timesheet};
 use super::settings::DEFAULT_TRAINING;
 use super::{Control, Progress, Settings, Span};
 use crate::media::{Frame, Reader, Source};
-use crate::scene::{Separator, Trainer};
+use crate::scene::Trainer;
 use crate::{Error, Result};
 
 /// Times within this many seconds are the same time.
 const ROUNDING: f64 = 1e-6;
+
+/// A training prefix that has been read.
+#[derive(Clone)]
+pub struct Prefix {
+    pub trainer: Trainer,
+    pub frames: u64,
+    pub damage: Option<String>,
+}
 
 pub struct Clip<'a> {
     source: Source,
@@ -30,7 +38,7 @@ impl<'a> Clip<'a> {
     /// Starts a reading, for [`Clip::frames`]. Say whether another will follow.
     pub fn reader(&self, again: bool) -> Result<Reader> {
         let reader = self.source.read(self.control.threads, again);
-        if self.control.stopped() { Err(Error::Interrupted) } else { reader }
+        self.control.carry_on().and(reader)
     }
 
     /// The frames from `start` to `end`, or until the run is stopped.
@@ -62,8 +70,8 @@ impl<'a> Clip<'a> {
         Some(last.saturating_sub(self.settings.start.map_or(0, |start| frames(start, 1))))
     }
 
-    /// Learns the background from the prefix, and says how many frames that was.
-    pub fn train(&self, again: bool, timesheet: &Timesheet) -> Result<(Separator, u64)> {
+    /// Reads the training prefix. Say whether another reading will follow.
+    pub fn prefix(&self, again: bool, timesheet: &Timesheet) -> Result<Prefix> {
         let mut reader = self.reader(again)?;
         let format = reader.format().clone();
         let wanted = self.settings.train.unwrap_or(Span::Frames(DEFAULT_TRAINING));
@@ -94,16 +102,14 @@ impl<'a> Clip<'a> {
             Ok(matches!(wanted, Span::Seconds(seconds) if length >= seconds - 0.5 / format.rate()))
         })?;
 
-        if self.control.stopped() {
-            return Err(Error::Interrupted);
-        }
+self.control.carry_on()?;
         let trainer = trainer.ok_or_else(|| self.no_frames())?;
         if !complete && self.settings.train.is_some() {
             let unit = if matches!(wanted, Span::Frames(_)) { " frames" } else { "" };
             let cause = format!("--train asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
             return Err(Error::file(self.path(), format!("{cause}; ask for fewer, or leave --train out")));
         }
-        Ok((timesheet.time("train", || trainer.finish()), count))
+        Ok(Prefix { trainer, frames: count, damage: reader.damage().map(String::from) })
     }
 
     /// Why a reading gave nothing.

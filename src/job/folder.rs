@@ -4,15 +4,16 @@
 //! results go and the new ones move in, the report last. If that is cut short, the next run completes it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::At;
 use crate::{Error, Result};
 
-pub const REPORT: &str = "report.json";
+const REPORT: &str = "report.json";
 const PROGRAM: &str = "reprocs";
 const LOCK: &str = ".reprocs-lock";
 const STAGING: &str = ".reprocs-unfinished";
@@ -177,6 +178,27 @@ fn lock(folder: &Path) -> Result<File> {
             return Ok(file);
         }
     }
+}
+
+/// Whether a folder holds a run's results, or a run under way.
+pub fn holds_results(folder: &Path) -> bool {
+    written_by(&folder.join(REPORT)).is_some() || folder.join(STAGING).exists()
+}
+
+/// The report in `folder`, if this version wrote it and all its files are still there.
+pub fn whole_report<T: DeserializeOwned>(folder: &Path) -> Option<T> {
+    let stamped: Stamped<T> = serde_json::from_slice(&fs::read(folder.join(REPORT)).ok()?).ok()?;
+    let whole = stamped.files.iter().all(|name| folder.join(name).exists());
+    (whole && stamped.version == env!("CARGO_PKG_VERSION")).then_some(stamped.report)
+}
+
+/// Replaces a file in one step, so that it is never seen half-written.
+pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Made with the usual permissions, where a temporary file's would be private.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).at(path, "write")?;
+    file.write_all(content).at(path, "write")?;
+    file.persist(path).map(drop).at(path, "write")
 }
 
 /// The names that a report of ours lists. None leads out of the folder, whoever has edited the report.

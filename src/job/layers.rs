@@ -7,7 +7,11 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
+use crate::error::At;
 use crate::{Error, Result};
+
+/// The keys whose values name files.
+const PATH_KEYS: [&str; 4] = ["roi", "model", "sensing", "mixing"];
 
 /// Settings in which every key has a default, and which can say whether their values are in range.
 pub trait Checked: DeserializeOwned {
@@ -22,7 +26,7 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// Adds the keys of a TOML file.
+    /// Adds the keys of a TOML file. Paths in it are relative to the file.
     pub fn file(&mut self, path: &Path) -> Result<()> {
         self.table(path, read_table(path)?);
         Ok(())
@@ -30,13 +34,10 @@ impl Layers {
 
     /// Adds one key as typed on a command line: a TOML value, or else bare text.
     pub fn text(&mut self, origin: &str, key: &str, text: &str) {
-        let value = text.trim().parse().unwrap_or_else(|_| Value::from(text.trim()));
-        self.value(origin, key.trim(), value);
-    }
-
-    /// Adds one key.
-    pub fn value(&mut self, origin: &str, key: &str, value: impl Into<Value>) {
-        self.entries.push((origin.to_owned(), key.to_owned(), tidied(value.into())));
+        let (key, text) = (key.trim(), text.trim());
+        let parsed = text.parse().ok().or_else(|| text.parse::<f64>().ok().map(Value::from));
+        let value = parsed.filter(|value| !matches!(value, Value::Datetime(_)) && (value.is_str() || !PATH_KEYS.contains(&key)));
+        self.add(origin, Path::new(""), key, value.unwrap_or(text.into()));
     }
 
     /// The settings that result. An error names the key and where it came from.
@@ -51,15 +52,30 @@ impl Layers {
     }
 
     pub(super) fn table(&mut self, path: &Path, table: Table) {
-        table.into_iter().for_each(|(key, value)| self.value(&path.display().to_string(), &key, value));
+        let (origin, folder) = (path.display().to_string(), path.parent().unwrap_or(path));
+        table.into_iter().for_each(|(key, value)| self.add(&origin, folder, &key, value));
+    }
+
+    fn add(&mut self, origin: &str, folder: &Path, key: &str, mut value: Value) {
+        // An absolute path keeps its meaning when it is written to run.toml.
+        if let Value::String(path) = &mut value
+            && PATH_KEYS.contains(&key)
+            && let Ok(absolute) = std::path::absolute(folder.join(&path))
+        {
+            *path = absolute.to_string_lossy().into_owned();
+        }
+        self.entries.push((origin.to_owned(), key.to_owned(), tidied(value)));
     }
 }
 
-/// Reads a TOML file, in UTF-8 or whatever its byte order mark says.
+/// Reads text in UTF-8, or in whatever its byte order mark says.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path).at(path, "read")?).0.into_owned())
+}
+
 pub(super) fn read_table(path: &Path) -> Result<Table> {
-    let fault = |cause: &dyn Display| Error::Usage(format!("{}: {}", path.display(), cause.to_string().trim_end()));
-    let bytes = std::fs::read(path).map_err(|cause| fault(&format!("cannot read it: {cause}")))?;
-    encoding_rs::UTF_8.decode(&bytes).0.parse().map_err(|cause| fault(&cause))
+    let text = read_text(path).map_err(|error| Error::Usage(error.to_string()))?;
+    text.parse().map_err(|cause| Error::Usage(format!("{}: {cause}", path.display()).trim_end().into()))
 }
 
 pub(super) fn in_range<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>) -> Result<(), String> {
@@ -69,9 +85,9 @@ pub(super) fn in_range<T: PartialOrd + Display>(key: &str, value: T, range: Rang
     Err(format!("{key} is {value}, but must be from {} to {}", range.start(), range.end()))
 }
 
-fn checked<S: Checked>(table: Table) -> Result<S, String> {
+pub(super) fn checked<S: Checked>(table: Table) -> Result<S, String> {
     let one_line = |error: toml::de::Error| error.to_string().trim().replace('\n', " ");
-    let settings: S = table.try_into().map_err(one_line)?;
+    let settings: S = tidied(table.into()).try_into().map_err(one_line)?;
     settings.check()?;
     Ok(settings)
 }
@@ -81,6 +97,7 @@ fn tidied(value: Value) -> Value {
     match value {
         Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e15 => Value::Integer(number as i64),
         Value::Array(values) => Value::Array(values.into_iter().map(tidied).collect()),
+        Value::Table(table) => Value::Table(table.into_iter().map(|(key, value)| (key, tidied(value))).collect()),
         other => other,
     }
 }

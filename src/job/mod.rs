@@ -1,6 +1,24 @@
 //! Whole runs, from an input to an output folder.
 
+mod batch;
 mod clip;
+mod decompose;
+mod experiment;
+mod inspect;
+mod matrix_settings;
+mod simulate;
+mod discover;
+mod evaluate;
+mod labels;
+mod model_file;
+mod score;
+mod sieve;
+mod summary;
+mod sweep;
+mod table;
+mod train;
+mod trials;
+mod tune;
 mod folder;
 mod layers;
 mod outputs;
@@ -18,9 +36,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use layers::{Checked, Layers};
 pub use report::{Report, Status};
 pub use separate::separate_file;
-pub use settings::{Output, Settings};
+pub use settings::{Background, Output, Settings};
+pub use batch::{Batch, BatchEvent, BatchReport, Shard, separate_folders};
+pub use evaluate::{Evaluation, evaluate};
+pub use score::Measures;
+pub use summary::{Outcome, VideoRow};
+pub use train::{TrainReport, train_model};
+pub use tune::{TrialRow, TuneReport, tune};
 pub use span::Span;
+pub use decompose::{MatrixReport, decompose};
+pub use inspect::{Inspection, inspect};
+pub use matrix_settings::{MatrixInput, MatrixSettings};
+pub use simulate::{MethodRow, SimulationReport, simulate};
 
+pub use crate::lab::survey::Survey;
 pub use crate::media::ffmpeg_version;
 
 /// How a run is carried out, as opposed to what it computes.
@@ -55,6 +84,17 @@ impl Default for Control<'_> {
 }
 
 impl Control<'_> {
+    /// Runs `work` where parallel iterators use this run's number of threads.
+    fn in_pool<T: Send>(&self, work: impl FnOnce() -> crate::Result<T> + Send) -> crate::Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.max(1)).build();
+        pool.map_err(|cause| crate::Error::Usage(format!("cannot start {} threads: {cause}", self.threads)))?.install(work)
+    }
+
+    /// For work that has nothing to keep if it is stopped.
+    fn carry_on(&self) -> crate::Result<()> {
+        if self.stopped() { Err(crate::Error::Interrupted) } else { Ok(()) }
+    }
+
     fn stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::folder::{Folder, numbered_picture};
+use super::table::Table;
 use super::{Output, Settings};
 use crate::Result;
 use crate::error::At;
 use crate::media::{Codec, Format, Frame, VideoWriter, write_mask};
-use crate::scene::{Canvas, Mask, Picture, Separation, layers};
+use crate::scene::{Canvas, Mask, Object, Picture, Separation, layers};
 
 /// A frame, and what was found in it.
 pub struct Separated {
@@ -30,11 +31,15 @@ impl Output {
             Self::Background => "background.mp4",
             Self::Foreground => "foreground.mp4",
             Self::Masks => "masks",
+            Self::MaskVideo => "masks.mkv",
+            Self::Overlay => "overlay.mp4",
+            Self::Alpha => "alpha.mov",
+            Self::Objects => "objects.csv",
         }
     }
 
     pub(super) fn is_video(self) -> bool {
-        matches!(self, Self::Background | Self::Foreground)
+        matches!(self, Self::Background | Self::Foreground | Self::Overlay | Self::Alpha)
     }
 }
 
@@ -52,7 +57,9 @@ impl Outlet<'_> {
         let path = self.folder.file(output.file_name());
         Ok(Some(match output {
             Output::Background => return Ok(None),
-            Output::Foreground => Box::new(Layer { video: self.video(output)?, draw: layers::foreground }),
+            Output::Foreground | Output::Alpha | Output::MaskVideo => Box::new(Layer { video: self.video(output)?, draw: layers::foreground }),
+            Output::Overlay => Box::new(Layer { video: self.video(output)?, draw: layers::overlay }),
+            Output::Objects => Box::new(ObjectTable(Table::create(path, "frame,time,object,left,top,width,height,area,centroid_x,centroid_y")?)),
             Output::Masks => {
                 std::fs::create_dir(&path).at(&path, "create")?;
                 Box::new(MaskFolder(path))
@@ -63,9 +70,13 @@ impl Outlet<'_> {
     pub fn video(&self, output: Output) -> Result<VideoWriter> {
         // Quality 70 is quantiser 23, x264's own default; 100 is lossless.
         let quantiser =
-            if self.settings.quality == 100 { 0 } else { 51 - (2 * self.settings.quality).div_ceil(5) as u8 };
-        let threads = (self.threads / 3).clamp(1, 6);
-        VideoWriter::create(&self.folder.file(output.file_name()), self.format, Codec::H264 { quantiser }, threads)
+            if self.settings.quality == 100 { 0 } else { 51 - (2 * self.settings.quality as u8).div_ceil(5) };
+        let (codec, threads) = match output {
+            Output::Alpha => (Codec::Transparent, self.threads),
+            Output::MaskVideo => (Codec::Mask, 1),
+            _ => (Codec::H264 { quantiser }, self.threads / 3),
+        };
+        VideoWriter::create(&self.folder.file(output.file_name()), self.format, codec, threads.clamp(1, 6))
     }
 }
 
@@ -84,10 +95,25 @@ struct Layer {
 
 impl Sink for Layer {
     fn write(&mut self, Separated { frame, separation }: &Separated) -> Result<()> {
-        self.video.write(frame.ticks, |canvas| (self.draw)(frame.picture(), &separation.mask, canvas))
+        self.video.write(frame.ticks, &separation.mask, |canvas| (self.draw)(frame.picture(), &separation.mask, canvas))
     }
 
     fn finish(&mut self) -> Result<()> {
         self.video.finish()
+    }
+}
+
+struct ObjectTable(Table);
+
+impl Sink for ObjectTable {
+    fn write(&mut self, Separated { frame, separation }: &Separated) -> Result<()> {
+        (1..).zip(separation.mask.objects()).try_for_each(|(number, Object { columns, rows, area, centroid, .. })| {
+            let (time, [x, y]) = (format!("{:.6}", frame.time), [centroid.0, centroid.1].map(|at| format!("{at:.2}")));
+            self.0.row((frame.number, time, number, columns.start, rows.start, columns.len(), rows.len(), area, x, y))
+        })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.0.finish()
     }
 }

@@ -1,15 +1,13 @@
-//! What a run says of itself: report.json and frames.csv.
+//! What a run says of itself.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::PathBuf;
+use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::outputs::Separated;
-use crate::Result;
-use crate::error::At;
-use crate::scene::Event;
+use super::Settings;
+use crate::scene::{Event, Separation};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,50 +53,77 @@ pub struct Report {
     pub stage_seconds: BTreeMap<String, f64>,
     /// What the user should know, in sentences.
     pub warnings: Vec<String>,
+    pub(super) made_from: Provenance,
 }
 
-/// Writes a row of frames.csv for each frame, and keeps the totals.
-pub(super) struct FrameLog {
-    path: PathBuf,
-    table: csv::Writer<File>,
+/// What a result was made from, so that a later run can tell whether it is current.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Provenance {
+    settings: String,
+    /// The size and time of the input, and of each file that the settings name.
+    files: Vec<Option<(u64, SystemTime)>>,
+}
+
+impl Provenance {
+    pub fn of(input: &Path, settings: &Settings) -> Self {
+        let stamp = |path: &Path| {
+            let metadata = path.metadata().ok()?;
+            Some((metadata.len(), metadata.modified().ok()?.max(SystemTime::UNIX_EPOCH)))
+        };
+        Self { settings: settings.to_toml(), files: [input].into_iter().chain(settings.files()).map(stamp).collect() }
+    }
+}
+
+/// Totals over a clip's frames.
+#[derive(Default)]
+pub(super) struct Tally {
     pub frames: u64,
     pub resets: u64,
     pub rank: usize,
     share_sum: f64,
+    unrest_sum: f64,
 }
 
-#[derive(Serialize)]
-struct Row {
-    frame: u64,
-    time: String,
-    foreground: String,
-    rank: usize,
-    event: Option<Event>,
-}
+/// Footage is unsuitable when this share of it is foreground, or its background is this many levels from the model,
+const MOSTLY_FOREGROUND: f64 = 0.4;
+const RESTLESS: f64 = 7.0;
+/// or its view changes this often, in frames.
+const UNSETTLED: u64 = 150;
 
-impl FrameLog {
-    pub fn create(path: PathBuf) -> Result<Self> {
-        let table = csv::Writer::from_path(&path).at(&path, "create")?;
-        Ok(Self { path, table, frames: 0, resets: 0, rank: 0, share_sum: 0.0 })
-    }
-
-    pub fn record(&mut self, Separated { frame, separation }: &Separated) -> Result<()> {
+impl Tally {
+    /// Counts a frame, and returns the share of it that is foreground.
+    pub fn add(&mut self, separation: &Separation) -> f64 {
         let (width, height) = separation.mask.size();
         let share = separation.mask.area() as f64 / (width * height) as f64;
         self.frames += 1;
         self.resets += u64::from(separation.event == Some(Event::Reset));
-        self.share_sum += share;
         self.rank = separation.rank;
-        let (time, foreground) = (format!("{:.6}", frame.time), format!("{share:.6}"));
-        let row = Row { frame: frame.number, time, foreground, rank: self.rank, event: separation.event };
-        self.table.serialize(row).at(&self.path, "write")
-    }
-
-    pub fn finish(&mut self) -> Result<()> {
-        self.table.flush().at(&self.path, "write")
+        self.share_sum += share;
+        self.unrest_sum += f64::from(separation.unrest);
+        share
     }
 
     pub fn foreground_share(&self) -> f64 {
-        self.share_sum / self.frames as f64
+        self.share_sum / self.frames.max(1) as f64
+    }
+
+    /// The ways in which the footage does not suit the method, each with what to try.
+    pub fn misgivings(&self) -> Vec<String> {
+        let (share, unrest) = (self.foreground_share(), self.unrest_sum / self.frames.max(1) as f64);
+        let steady = "reprocs needs a fixed camera: stabilise the footage first, or pick a steady stretch with --start and --end";
+        let mut found = Vec::new();
+        if self.resets >= 3 && self.resets * UNSETTLED > self.frames {
+            found.push(format!("the view changed {} times, so the camera seems to keep moving; {steady}", self.resets));
+        } else if unrest > RESTLESS {
+            found.push(format!("the whole background keeps changing, so faint objects are missed. If the camera is moving, {steady}"));
+        }
+        if share > MOSTLY_FOREGROUND {
+            found.push(format!(
+                "{:.0}% of each frame is foreground on average, which leaves little background to go by; try a longer \
+                 --train, a --model of the empty scene, or a lower sensitivity",
+                100.0 * share
+            ));
+        }
+        found
     }
 }

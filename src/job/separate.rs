@@ -3,19 +3,21 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::clip::Clip;
+use super::clip::{Clip, Prefix};
+use super::model_file;
 use super::folder::Folder;
 use super::outputs::{Outlet, Separated};
 use super::pipeline::{Pipeline, Timesheet};
 use super::preview::{self, Preview};
-use super::report::FrameLog;
-use super::{Checked, Control, Output, Progress, Report, Settings, Span, Status};
-use crate::error::At;
+use super::report::{Provenance, Tally};
+use super::sieve::Sieve;
+use super::table::Table;
+use super::{Background, Checked, Control, Output, Progress, Report, Settings, Span, Status};
 use crate::media::Reader;
-use crate::scene::Separator;
+use crate::scene::{Separator, layers};
 use crate::{Error, Result};
 
-const FRAME_LOG: &str = "frames.csv";
+pub(super) const FRAME_LOG: &str = "frames.csv";
 const SETTINGS: &str = "run.toml";
 
 /// Separates `input` (a video, a folder of stills, or `-` for standard input) into the folder `output`.
@@ -26,15 +28,18 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
     let start = Instant::now();
     settings.check().map_err(Error::Usage)?;
     let clip = Clip::open(input, settings, control)?;
-    let folder = Folder::claim(output, &file_names(settings), control.overwrite, &[input])?;
+    let made_from = Provenance::of(input, settings);
+    let inputs: Vec<&Path> = settings.files().chain([input]).collect();
+    let folder = Folder::claim(output, &file_names(settings), control.overwrite, &inputs)?;
 
     let timesheet = Timesheet::default();
-    let (separator, training_frames) = clip.train(true, &timesheet)?;
+    let prefix = settings.model.is_none().then(|| clip.prefix(true, &timesheet)).transpose()?;
+    let training_frames = prefix.as_ref().map(|prefix| prefix.frames);
     let mut reader = clip.reader(false)?;
+    let separator = timesheet.time("train", || separator(prefix, settings, reader.format().size))?;
     let log = stream(&clip, &mut reader, separator, &folder, &timesheet)?;
 
-    let used = Settings { train: Some(Span::Frames(training_frames)), ..settings.clone() };
-    let text = toml::to_string(&used).at(&folder.file(SETTINGS), "write")?;
+    let text = Settings { train: training_frames.map(Span::Frames), ..settings.clone() }.to_toml();
     folder.write(
         SETTINGS,
         format!("# Repeat this run with --config {SETTINGS}. `reprocs config` explains each key.\n{text}"),
@@ -53,19 +58,28 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
         width: reader.format().size.0,
         height: reader.format().size.1,
         frames: log.frames,
-        training_frames,
+        training_frames: training_frames.unwrap_or(0),
         foreground_share: log.foreground_share(),
         rank: log.rank,
         resets: log.resets,
         seconds,
         frames_per_second: log.frames as f64 / seconds,
         stage_seconds: timesheet.into_stages().into_iter().map(|(stage, seconds)| (stage.into(), seconds)).collect(),
-        warnings: Vec::from_iter(damage.map(|damage| {
-            format!("{}: {damage}; the {} frames that could be read were separated", clip.path().display(), log.frames)
-        })),
+        warnings: (damage.map(|damage| format!("{damage}; the {} frames that could be read were separated", log.frames)))
+            .into_iter().chain(log.misgivings()).map(|warning| format!("{}: {warning}", clip.path().display())).collect(),
+        made_from,
     };
     folder.commit(&report)?;
     Ok(report)
+}
+
+/// A separator for frames of `size`: from the saved model if the settings name one, or else from the `prefix`.
+pub(super) fn separator(prefix: Option<Prefix>, settings: &Settings, size: (usize, usize)) -> Result<Separator> {
+    match (&settings.model, prefix) {
+        (Some(path), _) => model_file::load(path, size, &settings.scene()),
+        (None, Some(prefix)) => Ok(prefix.trainer.finish_with(&settings.scene())),
+        (None, None) => Err(Error::Usage("there is neither a model nor a prefix to train on".into())),
+    }
 }
 
 fn file_names(settings: &Settings) -> Vec<&'static str> {
@@ -84,7 +98,7 @@ fn stream(
     separator: Separator,
     folder: &Folder,
     timesheet: &Timesheet,
-) -> Result<FrameLog> {
+) -> Result<Tally> {
     let (settings, control) = (clip.settings, clip.control);
     let (mut analyser, mut finisher) = separator.split();
     let total = clip.expected_frames(reader);
@@ -100,7 +114,8 @@ fn stream(
         settings.outputs.contains(&Output::Background).then(|| outlet.video(Output::Background)).transpose()?;
     let mut preview =
         settings.outputs.iter().any(|output| output.is_video()).then(|| Preview::new(folder, &format, total));
-    let mut log = FrameLog::create(folder.file(FRAME_LOG))?;
+    let (mut table, mut log) = (Table::create(folder.file(FRAME_LOG), "frame,time,foreground,rank,event")?, Tally::default());
+    let sieve = Sieve::new(settings, format.size)?;
 
     std::thread::scope(|scope| {
         let pipeline = Pipeline::new(scope, control.threads, format.size, timesheet);
@@ -108,9 +123,14 @@ fn stream(
         let analysed =
             pipeline.stage("analyse", frames, |frame| Ok((analyser.push(frame.picture(), frame.time)?, frame)));
         let mut items = pipeline.stage("finish", analysed, |(analysis, frame)| {
-            let item = Separated { separation: finisher.push(frame.picture(), analysis)?, frame };
+            let item = Separated { separation: sieve.sift(finisher.push(frame.picture(), analysis)?), frame };
             if let Some(video) = &mut background {
-                video.write(item.frame.ticks, |canvas| finisher.draw_background(canvas))?;
+                video.write(item.frame.ticks, &item.separation.mask, |canvas| {
+                    finisher.draw_background(canvas);
+                    if settings.background == Background::Exact {
+                        layers::around_foreground(item.frame.picture(), &item.separation.mask, canvas);
+                    }
+                })?;
             }
             if let Some(preview) = &mut preview {
                 preview.offer(&item, &mut finisher)?;
@@ -121,7 +141,9 @@ fn stream(
             items = pipeline.stage(name, items, |item| sink.write(&item).map(|()| item));
         }
         items.try_for_each(|item| {
-            log.record(&item?)?;
+            let Separated { frame, separation } = item?;
+            let [time, share] = [frame.time, log.add(&separation)].map(|value| format!("{value:.6}"));
+            table.row((frame.number, time, share, separation.rank, separation.event))?;
             (control.progress)(Progress { task: "separating", done: log.frames, total });
             Ok::<_, Error>(())
         })
@@ -133,6 +155,6 @@ fn stream(
     sinks.iter_mut().try_for_each(|(_, sink)| sink.finish())?;
     background.map_or(Ok(()), |mut video| video.finish())?;
     preview.map_or(Ok(()), |preview| preview.finish(&mut finisher))?;
-    log.finish()?;
+    table.finish()?;
     Ok(log)
 }

@@ -1,5 +1,7 @@
 //! The settings of a video run, their defaults and their ranges.
 
+use std::path::{Path, PathBuf};
+
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::Value;
@@ -31,17 +33,27 @@ pub struct Settings {
     /// Seconds after which a stopped object joins the background; infinite for never.
     #[serde(with = "delay")]
     pub absorb_after: f64,
+    /// A picture that is white where foreground counts.
+    pub roi: Option<PathBuf>,
+    /// Rectangles in which nothing is foreground: left, top, width and height, as shares of the frame.
+    pub ignore: Vec<[f64; 4]>,
+    /// The smallest object, as a share of the frame's area.
+    pub min_object_area: f64,
+    /// A saved model to start from, in place of training.
+    pub model: Option<PathBuf>,
     /// Whether the model keeps learning after training.
     pub adapt: bool,
     /// The most directions in the background's subspace.
-    pub rank: usize,
+    pub rank: i64,
     /// The most cells along the frame's shorter side.
-    pub resolution: usize,
+    pub resolution: i64,
     /// What to write.
     #[serde(deserialize_with = "outputs")]
     pub outputs: Vec<Output>,
+    /// What background.mp4 shows.
+    pub background: Background,
     /// The videos' quality, from 0 to 100, which is lossless.
-    pub quality: u32,
+    pub quality: i64,
 }
 
 /// Something that a run can write.
@@ -55,6 +67,24 @@ pub enum Output {
     Foreground,
     /// masks/: a PNG for every frame.
     Masks,
+    /// masks.mkv: every mask in one lossless file.
+    MaskVideo,
+    /// overlay.mp4: the source with the foreground tinted.
+    Overlay,
+    /// alpha.mov: the foreground on transparency.
+    Alpha,
+    /// objects.csv: a row for each object in each frame.
+    Objects,
+}
+
+/// What the background video shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Background {
+    /// The model's picture of the empty scene, without shadows or noise.
+    Model,
+    /// The frame minus its sparse part, as in the paper: the source itself, except under the mask.
+    Exact,
 }
 
 impl Default for Settings {
@@ -68,10 +98,11 @@ impl Default for Settings {
             sensitivity: sensitivity.into(),
             absorb_after: absorb_after.into(),
             adapt,
-            rank,
-            resolution,
+            rank: rank as i64,
+ resolution: resolution as i64,
             outputs: vec![Output::Background, Output::Foreground, Output::Masks],
             quality: 70,
+background: Background::Model, roi: None, ignore: Vec::new(), min_object_area: 0.0, model: None,
         }
     }
 }
@@ -80,14 +111,24 @@ impl Settings {
     /// The default settings as a TOML file, with each explained.
     pub const COMMENTED: &str = include_str!("../../configs/default.toml");
 
+    /// The files that the settings name.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        [&self.roi, &self.model].into_iter().filter_map(Option::as_deref)
+    }
+
+    pub(super) fn to_toml(&self) -> String {
+        // Only a path that is not Unicode could fail, and `check` refuses those.
+        toml::to_string(self).unwrap_or_default()
+    }
+
     pub(super) fn scene(&self) -> scene::Options {
-        let Self { adapt, rank, resolution, .. } = *self;
+        let (adapt, rank, resolution) = (self.adapt, self.rank as usize, self.resolution as usize);
         scene::Options {
             sensitivity: self.sensitivity as f32,
             absorb_after: self.absorb_after as f32,
             adapt,
-            rank,
-            resolution,
+rank,
+resolution,
         }
     }
 }
@@ -115,6 +156,11 @@ impl Checked for Settings {
         }?;
         self.fps.map_or(Ok(()), |fps| in_range("fps", fps, 0.0001..=1_000_000.0))?;
         in_range("sensitivity", self.sensitivity, 0.0..=1.0)?;
+        self.ignore.as_flattened().iter().try_for_each(|&share| in_range("ignore (in shares of the frame)", share, 0.0..=1.0))?;
+        in_range("min_object_area (a share of the frame)", self.min_object_area, 0.0..=1.0)?;
+        if let Some(path) = self.files().find(|path| path.to_str().is_none()) {
+            return Err(format!("run.toml cannot hold the name {}, which is not Unicode; rename it", path.display()));
+        }
         in_range("rank", self.rank, 1..=64)?;
         in_range("resolution", self.resolution, 32..=1080)?;
         in_range("quality", self.quality, 0..=100)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ffmpeg_next::codec::{self, packet, threading};
+use ffmpeg_next::codec::{self, packet};
 use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
 use ffmpeg_next::{Dictionary, Error, Packet, Rational, decoder, format, frame, media};
@@ -43,7 +43,7 @@ impl Demuxer {
         let open = || {
             let mut context = codec::Context::from_parameters(stream.parameters())?;
             context
-                .set_threading(threading::Config { count: threads, ..threading::Config::kind(threading::Type::Frame) });
+                .set_threading(ffi::frame_threads(threads));
             let mut decoder = context.decoder();
             decoder.set_packet_time_base(stream.time_base());
             decoder.video()

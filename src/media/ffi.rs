@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Once;
 
 use ffmpeg_next::format::stream::Stream;
-use ffmpeg_next::{Error, Rational, ffi, frame};
+use ffmpeg_next::{Error, Rational, ffi, frame, threading};
 
 thread_local! {
     static DEMUXER_COMPLAINED: Cell<bool> = const { Cell::new(false) };
@@ -41,6 +41,13 @@ unsafe extern "C" fn listen<Arguments>(sender: *mut c_void, level: c_int, _: *co
 pub fn ffmpeg_version() -> String {
     // SAFETY: FFmpeg returns a static string that ends in a zero.
     unsafe { CStr::from_ptr(ffi::av_version_info()) }.to_string_lossy().into_owned()
+}
+
+/// Threading over whole frames. The struct's other fields differ between versions of FFmpeg.
+pub fn frame_threads(count: usize) -> threading::Config {
+    let mut config = threading::Config::kind(threading::Type::Frame);
+    config.count = count;
+    config
 }
 
 /// The size that a stream's header declares.

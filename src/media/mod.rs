@@ -5,6 +5,7 @@ mod demux;
 mod ffi;
 mod graph;
 mod levels;
+mod matrix;
 mod normalise;
 mod orientation;
 mod pictures;
@@ -17,9 +18,11 @@ mod writer;
 use ffmpeg_next::{Rational, color, frame};
 
 pub use ffi::ffmpeg_version;
-pub use pictures::{to_rgb, write_mask, write_rgb};
+pub use matrix::{MatrixReader, MatrixWriter};
+pub use pictures::{read_levels, read_mask, to_rgb, write_mask, write_rgb};
 pub use reader::{Reader, Source};
 pub use sheet::{Sheet, thumbnail_size};
+pub use stills::list as list_stills;
 pub use writer::{Codec, VideoWriter};
 
 use crate::scene::Picture;

@@ -1,11 +1,11 @@
-//! Single pictures out.
+//! Single pictures in and out.
 
 use std::fs;
 use std::path::Path;
 
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Error, color, frame};
-use image::{ImageFormat, RgbImage};
+use image::{DynamicImage, GrayImage, ImageFormat, ImageReader, Luma, RgbImage, Rgba};
 
 use super::Format;
 use super::graph::Graph;
@@ -22,6 +22,30 @@ pub fn write_mask(path: &Path, mask: &Mask) -> Result<()> {
     encoder.set_filter(png::Filter::Up);
     encoder.write_header().and_then(|mut writer| writer.write_image_data(&mask.to_bits())).at(path, "encode")?;
     fs::write(path, file).at(path, "write")
+}
+
+/// Reads a mask or a picture of labels. A pixel's level is its brightest colour, and 0 where it is transparent.
+pub fn read_levels(path: &Path) -> Result<GrayImage> {
+    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).at(path, "open")?;
+    Ok(match reader.decode().at(path, "decode")? {
+        DynamicImage::ImageLuma8(grey) => grey,
+        other => {
+            let level = |&Rgba([red, green, blue, alpha]): &Rgba<u8>| Luma([red.max(green).max(blue).min(alpha)]);
+            let colour = other.into_rgba8();
+            GrayImage::from_fn(colour.width(), colour.height(), |x, y| level(colour.get_pixel(x, y)))
+        }
+    })
+}
+
+/// Reads a black and white picture, which must be of this size. White is whatever is over half the brightest level.
+pub fn read_mask(path: &Path, (width, height): (usize, usize)) -> Result<Mask> {
+    let levels = read_levels(path)?;
+    if levels.dimensions() != (width as u32, height as u32) {
+        let (found_width, found_height) = levels.dimensions();
+        return Err(crate::Error::file(path, format!("it is {found_width} x {found_height}, but the frames are {width} x {height}")));
+    }
+    let half = levels.iter().max().unwrap_or(&0) / 2;
+    Ok(Mask::from_fn(width, height, |x, y| levels.as_raw()[y * width + x] > half))
 }
 
 pub fn write_rgb(path: &Path, image: &RgbImage) -> Result<()> {

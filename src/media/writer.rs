@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use ffmpeg_next::codec::{self, threading};
+use ffmpeg_next::codec;
 use ffmpeg_next::format::context::{Output, StreamIo};
 use ffmpeg_next::format::{self, Pixel};
 use ffmpeg_next::{Dictionary, Error, Packet, Rational, color, encoder, frame};
 
+use super::graph::Graph;
 use super::{Format, ffi};
 use crate::Result;
 use crate::error::At;
-use crate::scene::Canvas;
+use crate::scene::{Canvas, Mask};
 
 /// A plain MP4 keeps an index of every frame in memory until it ends. Past this many it is written in fragments.
 const MOST_INDEXED_FRAMES: u64 = 20_000;
@@ -21,13 +22,19 @@ const MOST_INDEXED_FRAMES: u64 = 20_000;
 pub enum Codec {
     /// H.264 in MP4, at a fixed quantiser; 0 is lossless.
     H264 { quantiser: u8 },
+    /// ProRes 4444 in QuickTime, with the mask as transparency.
+    Transparent,
+    /// The mask alone, as FFV1 in Matroska.
+    Mask,
 }
 
 pub struct VideoWriter {
     path: PathBuf,
     output: Output,
     encoder: encoder::video::Encoder,
+    /// What is drawn on, and the filter to the encoder's pixel format if that is another.
     frame: frame::Video,
+    conversion: Option<Graph>,
     format: Format,
     /// The ticks of the first frame, where the video starts.
     origin: Option<i64>,
@@ -35,52 +42,68 @@ pub struct VideoWriter {
 
 impl VideoWriter {
     pub fn create(path: &Path, format: &Format, codec: Codec, threads: usize) -> Result<Self> {
-        let Codec::H264 { quantiser } = codec;
-        // A fixed quantiser spares x264 its look-ahead, a third of its time at this preset.
-        let options = [("preset", "ultrafast"), ("qp", &quantiser.to_string())];
-        let (name, container, pixels) = ("libx264", "mp4", Pixel::YUV420P);
-        let (width, height) = (format.size.0.next_multiple_of(2) as u32, format.size.1.next_multiple_of(2) as u32);
+        let (mut width, mut height) = (format.size.0 as u32, format.size.1 as u32);
+        let (name, container, drawn, encoded, options) = match codec {
+            Codec::H264 { quantiser } => {
+                (width, height) = (width.next_multiple_of(2), height.next_multiple_of(2));
+                // A fixed quantiser spares x264 its look-ahead.
+                let options = Dictionary::from_iter([("preset", "ultrafast"), ("qp", &quantiser.to_string())]);
+                ("libx264", "mp4", Pixel::YUV420P, Pixel::YUV420P, options)
+            }
+            Codec::Transparent => {
+                let options = Dictionary::from_iter([("profile", "4444")]);
+                ("prores_aw", "mov", Pixel::YUVA420P, Pixel::YUVA444P10LE, options)
+            }
+            Codec::Mask => ("ffv1", "matroska", Pixel::GRAY8, Pixel::GRAY8, Dictionary::new()),
+        };
 
         let missing = || crate::Error::file(path, format!("this FFmpeg has no {name} encoder; install one that has"));
         let codec = encoder::find_by_name(name).ok_or_else(missing)?;
         let file = File::create(path).at(path, "create")?;
         let open = || {
             let mut context = codec::Context::new_with_codec(codec);
-            context
-                .set_threading(threading::Config { count: threads, ..threading::Config::kind(threading::Type::Frame) });
+            context.set_threading(ffi::frame_threads(threads));
             context.set_flags(codec::Flags::GLOBAL_HEADER);
             let mut encoder = context.encoder().video()?;
             encoder.set_width(width);
             encoder.set_height(height);
-            encoder.set_format(pixels);
+            encoder.set_format(encoded);
             describe(&mut encoder, format);
-            let encoder = encoder.open_with(Dictionary::from_iter(options))?;
+            let encoder = encoder.open_with(options)?;
 
             let mut output = format::output_to_stream(StreamIo::from_write_seek(file)?, None, Some(container))?;
             let mut stream = output.add_stream_with(&encoder)?;
             stream.set_time_base(format.timing.time_base());
-            let mut options = Dictionary::from_iter([("movflags", "write_colr")]);
-            if format.expected_frames.is_none_or(|count| count > MOST_INDEXED_FRAMES) {
-                options.set("movflags", "frag_keyframe+empty_moov+default_base_moof");
-            }
-            output.write_header_with(options)?;
-            Ok::<_, Error>((output, encoder))
+            let long = format.expected_frames.is_none_or(|count| count > MOST_INDEXED_FRAMES);
+            let flags = if long && container == "mp4" { "frag_keyframe+empty_moov+default_base_moof" } else { "write_colr" };
+            output.write_header_with(Dictionary::from_iter([("movflags", flags)]))?;
+
+            let frame = frame::Video::new(drawn, width, height);
+            let conversion = (drawn != encoded).then(|| Graph::new(&frame, "format=yuva444p10le")).transpose()?;
+            Ok::<_, Error>(Self { path: path.to_owned(), output, encoder, frame, conversion, format: format.clone(), origin: None })
         };
-        let (output, encoder) = open().at(path, "write")?;
-        let frame = frame::Video::new(pixels, width, height);
-        Ok(Self { path: path.to_owned(), output, encoder, frame, format: format.clone(), origin: None })
+        open().at(path, "write")
     }
 
-    /// Encodes what `draw` draws, to be shown at `ticks`.
-    pub fn write(&mut self, ticks: i64, draw: impl FnOnce(&mut Canvas)) -> Result<()> {
+    /// Encodes a frame to be shown at `ticks`: what `draw` draws, its `mask`, or both, as the codec holds them.
+    pub fn write(&mut self, ticks: i64, mask: &Mask, draw: impl FnOnce(&mut Canvas)) -> Result<()> {
         let (width, height) = self.format.size;
         let encode = || {
-            let planes = ffi::planes_mut(&mut self.frame)?.try_into().map_err(|_| Error::Bug)?;
-            let mut canvas = Canvas { width, height, planes };
-            draw(&mut canvas);
-            repeat_odd_edges(&mut canvas);
+            let mut planes = ffi::planes_mut(&mut self.frame)?;
+            if planes.len() != 3 {
+                planes.pop().into_iter().for_each(|(plane, stride)| draw_mask(mask, plane, stride));
+            }
+            if let Ok(planes) = planes.try_into() {
+                let mut canvas = Canvas { width, height, planes };
+                draw(&mut canvas);
+                repeat_odd_edges(&mut canvas);
+            }
             self.frame.set_pts(Some(ticks - *self.origin.get_or_insert(ticks)));
-            self.encoder.send_frame(&self.frame)?;
+            let mut converted = None;
+            if let Some(graph) = &mut self.conversion {
+                graph.run(Some(self.frame.clone()), |frame| converted = Some(frame))?;
+            }
+            self.encoder.send_frame(converted.as_ref().unwrap_or(&self.frame))?;
             self.drain()
         };
         encode().at(&self.path, "write")
@@ -111,10 +134,20 @@ fn describe(encoder: &mut encoder::video::Video, format: &Format) {
     encoder.set_time_base(format.timing.time_base());
     encoder.set_frame_rate(Some(Rational(format.timing.ticks_per_second, format.timing.step as i32).reduce()));
     encoder.set_aspect_ratio(format.pixel_aspect);
+    if encoder.format() == Pixel::GRAY8 {
+        return encoder.set_color_range(color::Range::JPEG);
+    }
     encoder.set_color_range(color::Range::MPEG);
     encoder.set_colorspace(format.colour.matrix);
     encoder.set_color_primaries(format.colour.primaries);
     encoder.set_color_transfer_characteristic(format.colour.transfer);
+}
+
+fn draw_mask(mask: &Mask, plane: &mut [u8], stride: usize) {
+    plane.fill(0);
+    for (y, row) in plane.chunks_mut(stride).enumerate() {
+        mask.spans(y).for_each(|span| row[span].fill(255));
+    }
 }
 
 /// H.264 needs even sides, so an odd one gains a copy of its last pixels.

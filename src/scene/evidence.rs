@@ -15,41 +15,55 @@ pub const CUES: usize = 4;
 pub const UNIT: f32 = 256.0;
 
 // A cue counts for half its weight at `NOISE × its mean there + FLOOR + its share of the model's level`.
-const LUMA_NOISE: f32 = 4.0;
-const LUMA_FLOOR: f32 = 5.0;
-const LUMA_SHARE: f32 = 0.05;
-const LUMA_WEIGHT: f32 = 1.0;
-const POOLED_NOISE: f32 = 4.0;
-const POOLED_FLOOR: f32 = 4.0;
-const POOLED_WEIGHT: f32 = 0.5;
-const COLOUR_NOISE: f32 = 3.0;
-const COLOUR_FLOOR: f32 = 4.0;
-const COLOUR_SHARE: f32 = 0.1;
-const COLOUR_WEIGHT: f32 = 1.2;
-const TEXTURE_NOISE: f32 = 3.0;
-const TEXTURE_FLOOR: f32 = 3.0;
-const TEXTURE_SHARE: f32 = 0.1;
-const TEXTURE_WEIGHT: f32 = 1.2;
+const LUMA_NOISE: f32 = 1.4;
+const LUMA_FLOOR: f32 = 6.1;
+const LUMA_SHARE: f32 = 0.015;
+const LUMA_WEIGHT: f32 = 1.2;
+const POOLED_NOISE: f32 = 0.75;
+const POOLED_FLOOR: f32 = 10.0;
+const POOLED_WEIGHT: f32 = 0.15;
+const COLOUR_NOISE: f32 = 4.4;
+const COLOUR_FLOOR: f32 = 7.0;
+const COLOUR_SHARE: f32 = 0.3;
+const COLOUR_WEIGHT: f32 = 1.7;
+const TEXTURE_NOISE: f32 = 8.4;
+const TEXTURE_FLOOR: f32 = 13.0;
+const TEXTURE_SHARE: f32 = 0.16;
+const TEXTURE_WEIGHT: f32 = 5.0;
 /// How much a changed edge on one side of a cell counts, beside changes on both.
-const ONE_SIDED: f32 = 0.2;
+const ONE_SIDED: f32 = 0.44;
 /// What a cell must overcome.
-const DOUBT: f32 = 0.75;
+const DOUBT: f32 = 0.94;
 /// Evidence against, where the model's own texture still shows.
-const INTACT_WEIGHT: f32 = 0.5;
-const INTACT_FLOOR: f32 = 8.0;
+const INTACT_WEIGHT: f32 = 2.3;
+const INTACT_FLOOR: f32 = 8.3;
+const LIKENESS_WEIGHT: f32 = 0.023;
+const FAINT_EDGE: f32 = 2.2;
+const FAINT_SEEN: f32 = 2.1;
+const EDGE_SHARE: f32 = 0.026;
+const POOLED_SHARE: f32 = 0.23;
+const SHADE_SHARE: f32 = 0.029;
+const SHADE_DISCOUNT: f32 = 0.42;
+const SHADE_WEIGHT: f32 = 0.38;
+const SHADE_TEXTURE: f32 = 0.15;
+const STARK: f32 = 8.0;
+const STARK_WEIGHT: f32 = 0.093;
+const COLOUR_LUMA: f32 = 0.041;
+const TEXTURE_LUMA: f32 = 0.051;
+const NOISE_DOUBT: f32 = 0.056;
 /// Evidence for, where the previous mask was.
 const PERSISTENCE: f32 = 0.15;
 /// A shadow leaves at least about this share of the light, give or take `SHADOW_RAMP`.
-const DARKEST_SHADOW: f32 = 0.4;
-const SHADOW_RAMP: f32 = 0.2;
+const DARKEST_SHADOW: f32 = 0.93;
+const SHADOW_RAMP: f32 = 0.18;
 /// The share of the luma cues that a possible shadow loses.
-const SHADOW_DISCOUNT: f32 = 0.55;
+const SHADOW_DISCOUNT: f32 = 0.71;
 /// A level of chroma counts as this many of luma in the contrast between cells.
 pub const CHROMA_WORTH: f32 = 1.5;
 /// Neighbours hold to each other by `BOND`, and by up to `SMOOTH_BOND` more where no outline parts them.
-const BOND: f32 = 0.1;
-const SMOOTH_BOND: f32 = 0.6;
-const OUTLINE_CONTRAST: f32 = 8.0;
+const BOND: f32 = 0.049;
+const SMOOTH_BOND: f32 = 2.8;
+const OUTLINE_CONTRAST: f32 = 16.0;
 /// Noise learns from no more than this many times itself, plus one level.
 const NOISE_CAP: f32 = 4.0;
 
@@ -65,6 +79,8 @@ pub struct Cues {
     residual: Vec<f32>,
     /// The background's own texture, in the frame's light.
     relief: Vec<f32>,
+    /// How alike the directions of the frame's and the background's edges are, summed over 3 × 3 cells.
+    likeness: Vec<f32>,
     changes: [Links<f32>; 2],
 }
 
@@ -76,6 +92,7 @@ impl Cues {
             ratio: plane(),
             residual: plane(),
             relief: plane(),
+ likeness: plane(),
             bonds: Links::both_axes(grid.len(), grid.width),
             changes: Links::both_axes(grid.len(), grid.width),
         }
@@ -95,12 +112,20 @@ impl Cues {
             bonds.cut_at_edges();
         }
         gather_texture(&self.changes, pooled, texture);
-        measure_relief(background[0], &self.ratio, grid.width, &mut self.relief);
+        compare_edges(frame[0], background[0], grid.width, &mut self.relief, &mut self.residual);
+        around(&self.residual, grid.width, |a, b| a + b, &mut self.likeness);
     }
 
     /// Writes each cell's evidence in [`UNIT`]s: positive for foreground. `strictness` scales every threshold.
-    pub fn weigh(&self, background: &[f32], noise: &[f32], strictness: f32, previous: &[u8], evidence: &mut [i16]) {
-        weigh(self, channels(background), noise, strictness, previous, evidence);
+    pub fn weigh(&self, background: &[f32], noise: &[f32], strictness: f32, previous: &[u8], shade: &[f32], evidence: &mut [i16]) {
+        weigh(self, channels(background), noise, strictness, previous, shade, evidence);
+    }
+
+    /// How much of the background's edge shows at a cell, and how much would if the cell were only darkened.
+    pub fn edges_at(&self, cell: usize) -> (f32, f32) {
+        let (edge, ratio) = (2.0 * self.relief[cell], self.ratio[cell]);
+        let had = beyond(edge, FAINT_EDGE) * beyond(edge * ratio, FAINT_SEEN);
+        (self.residual[cell], had)
     }
 
     /// Moves `noise` towards these cues by `rate`, except at the `hidden` cells.
@@ -109,6 +134,18 @@ impl Cues {
             follow(sizes, hidden, rate, noise);
         }
     }
+}
+
+/// How far each cell of `frame` is from `background`, in all three channels.
+#[multiversion(targets = "simd")]
+pub fn residual_sizes(frame: &[f32], background: &[f32]) -> Vec<f32> {
+    let (frame, background) = (channels(frame), channels(background));
+    let apart = |channel: usize| izip!(frame[channel], background[channel]).map(|(a, b)| (a - b).abs());
+    let mut sizes = vec![0.0; frame[0].len()];
+    for (size, y, u, v) in izip!(&mut sizes, apart(0), apart(1), apart(2)) {
+        *size = y + CHROMA_WORTH * (u + v);
+    }
+    sizes
 }
 
 #[multiversion(targets = "simd")]
@@ -167,41 +204,50 @@ fn gather_texture(changes: &[Links<f32>; 2], pooled: &mut [f32], texture: &mut [
 }
 
 #[multiversion(targets = "simd")]
-fn measure_relief(luma: &[f32], ratio: &[f32], width: usize, relief: &mut [f32]) {
-    let neighbours = izip!(luma, &luma[width - 1..], &luma[width + 1..], &luma[2 * width..]);
-    for ((above, left, right, below), &ratio, relief) in izip!(neighbours, &ratio[width..], &mut relief[width..]) {
-        *relief = 0.5 * least(ratio, 1.0) * ((right - left).abs() + (below - above).abs());
+fn compare_edges(frame: &[f32], background: &[f32], width: usize, relief: &mut [f32], likeness: &mut [f32]) {
+    likeness.fill(0.0);
+    let [seen, expected] = [frame, background].map(|luma| {
+        let neighbours = izip!(luma, &luma[width - 1..], &luma[width + 1..], &luma[2 * width..]);
+        neighbours.map(|(above, left, right, below)| (right - left, below - above))
+    });
+    for (seen, expected, relief, likeness) in izip!(seen, expected, &mut relief[width..], &mut likeness[width..]) {
+        let square = |(across, down): (f32, f32)| across * across + down * down;
+        let lengths = (square(seen) + FAINT_SEEN * FAINT_SEEN) * (square(expected) + FAINT_EDGE * FAINT_EDGE);
+        let dot = seen.0 * expected.0 + seen.1 * expected.1;
+        *likeness = dot * dot.abs() / lengths;
+        *relief = 0.5 * (expected.0.abs() + expected.1.abs());
     }
 }
 
 /// Rises from 0 to 1 with `size`, passing ½ at `threshold`.
 #[inline(always)]
-fn beyond(size: f32, threshold: f32) -> f32 {
+pub fn beyond(size: f32, threshold: f32) -> f32 {
     size * size / (size * size + threshold * threshold)
 }
 
 #[multiversion(targets = "simd")]
-fn weigh(cues: &Cues, background: [&[f32]; 3], noise: &[f32], strictness: f32, previous: &[u8], evidence: &mut [i16]) {
+fn weigh(cues: &Cues, background: [&[f32]; 3], noise: &[f32], strictness: f32, previous: &[u8], shade: &[f32], evidence: &mut [i16]) {
     let count = evidence.len();
     let cue = |index: usize| izip!(&cues.sizes[index * count..][..count], &noise[index * count..][..count]);
-    let model = izip!(background[0], background[1], background[2], &cues.ratio, &cues.relief);
-    for (luma, pooled, colour, texture, (y, u, v, &ratio, &relief), &previous, evidence) in
-        izip!(cue(0), cue(1), cue(2), cue(3), model, previous, evidence)
+    let model = izip!(background[0], background[1], background[2], &cues.ratio, &cues.relief, &cues.likeness);
+    for (luma, pooled, colour, texture, (y, u, v, &ratio, &relief, &likeness), &previous, &shade, evidence) in
+        izip!(cue(0), cue(1), cue(2), cue(3), model, previous, shade, evidence)
     {
         let judge = |(&size, noise): (&f32, &f32), multiple: f32, floor: f32| {
             beyond(size, strictness * (multiple * noise + floor))
         };
-        let brightness = LUMA_WEIGHT * judge(luma, LUMA_NOISE, LUMA_FLOOR + LUMA_SHARE * y)
-            + POOLED_WEIGHT * judge(pooled, POOLED_NOISE, POOLED_FLOOR + LUMA_SHARE * y);
-        let colour = judge(colour, COLOUR_NOISE, COLOUR_FLOOR + COLOUR_SHARE * (u.abs() + v.abs()));
-        let changed = judge(texture, TEXTURE_NOISE, TEXTURE_FLOOR + TEXTURE_SHARE * relief);
+        let brightness = LUMA_WEIGHT * judge(luma, LUMA_NOISE, LUMA_FLOOR + LUMA_SHARE * y + EDGE_SHARE * relief)
+ + STARK_WEIGHT * judge(luma, STARK * LUMA_NOISE, STARK * (LUMA_FLOOR + LUMA_SHARE * y))
+            + POOLED_WEIGHT * judge(pooled, POOLED_NOISE, POOLED_FLOOR + POOLED_SHARE * y);
+        let colour = judge(colour, COLOUR_NOISE, COLOUR_FLOOR + COLOUR_LUMA * luma.0 + COLOUR_SHARE * (u.abs() + v.abs()));
+        let changed = judge(texture, TEXTURE_NOISE, TEXTURE_FLOOR + TEXTURE_LUMA * y + SHADE_SHARE * luma.0 + TEXTURE_SHARE * relief);
         let intact = beyond(relief, INTACT_FLOOR + TEXTURE_NOISE * texture.1) * (1.0 - changed);
         let shadow = if ratio < 1.0 { within((ratio - DARKEST_SHADOW) / SHADOW_RAMP + 0.5, 0.0, 1.0) } else { 0.0 };
 
-        let sum = brightness * (1.0 - SHADOW_DISCOUNT * shadow) + COLOUR_WEIGHT * colour + TEXTURE_WEIGHT * changed
-            - INTACT_WEIGHT * intact
+        let sum = brightness * (1.0 - SHADOW_DISCOUNT * shadow) * (1.0 - SHADE_DISCOUNT * shade) - SHADE_WEIGHT * shade * beyond(1.0 - ratio, 0.25) + COLOUR_WEIGHT * colour + TEXTURE_WEIGHT * changed * (1.0 - SHADE_TEXTURE * shade)
+            - INTACT_WEIGHT * intact - LIKENESS_WEIGHT * likeness * (1.0 / 9.0)
             + PERSISTENCE * f32::from(previous);
-        *evidence = rounded(UNIT * (sum - DOUBT));
+        *evidence = rounded(UNIT * (sum - DOUBT - NOISE_DOUBT * beyond(*luma.1, 4.0)));
     }
 }
 

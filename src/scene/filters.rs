@@ -80,6 +80,20 @@ impl<T: Copy + Default> Links<T> {
     }
 }
 
+/// A row that lies between two others, left for the kernel that uses it to work out.
+pub struct Between<'a> {
+    upper: &'a [f32],
+    lower: &'a [f32],
+    share: f32,
+}
+
+impl Between<'_> {
+    #[inline(always)]
+    pub fn values(self) -> impl Iterator<Item = f32> {
+        izip!(self.upper, self.lower).map(move |(upper, lower)| upper + self.share * (lower - upper))
+    }
+}
+
 /// Bilinear enlargement of a plane by a whole factor, a row at a time.
 pub struct Enlarger<'a> {
     plane: &'a [f32],
@@ -95,8 +109,8 @@ impl<'a> Enlarger<'a> {
         Self { plane, width, factor, rows: [0; 2].map(|_| vec![0.0; width * factor]), upper: None }
     }
 
-    /// Row `y` of the enlargement is `upper + share × (lower − upper)`; returns those three.
-    pub fn row(&mut self, y: usize) -> (&[f32], &[f32], f32) {
+    /// Row `y` of the enlargement.
+    pub fn row(&mut self, y: usize) -> Between<'_> {
         let position = (y as f32 + 0.5) / self.factor as f32 - 0.5;
         let upper = position.floor() as isize;
         if self.upper != Some(upper) {
@@ -108,7 +122,7 @@ impl<'a> Enlarger<'a> {
             self.widen(upper + 1, 1);
             self.upper = Some(upper);
         }
-        (&self.rows[0], &self.rows[1], position - upper as f32)
+        Between { upper: &self.rows[0], lower: &self.rows[1], share: position - upper as f32 }
     }
 
     fn widen(&mut self, y: isize, slot: usize) {
@@ -143,4 +157,26 @@ fn widen(row: &[f32], factor: usize, out: &mut [f32]) {
         6 => between(row, 6, middle),
         _ => between(row, factor, middle),
     }
+}
+
+/// Each entry's weighted quantile over several `(values, weights)` planes, by bisection, which vectorises.
+/// Values lie within ±256, and the result is within 1/16.
+#[multiversion(targets = "simd")]
+pub fn quantile(planes: &[(&[f32], &[f32])], share: f32) -> Vec<f32> {
+    const BLOCK: usize = 128;
+    let mut guesses = vec![0.0; planes[0].0.len()];
+    for (block, guesses) in guesses.chunks_mut(BLOCK).enumerate() {
+        for step in (0..12).map(|halvings| 128.0 / f32::from(1u16 << halvings)) {
+            let mut surplus = [0.0; BLOCK];
+            for (values, weights) in planes {
+                let entries = izip!(&values[block * BLOCK..], &weights[block * BLOCK..], &*guesses, &mut surplus);
+                for (value, weight, guess, surplus) in entries {
+                    *surplus += weight * (if value < guess { 1.0 } else { 0.0 } - share);
+                }
+            }
+            izip!(&mut *guesses, surplus)
+                .for_each(|(guess, surplus)| *guess += if surplus > 0.0 { -step } else { step });
+        }
+    }
+    guesses
 }

@@ -11,12 +11,16 @@ use super::grid::{Grid, channels};
 use super::regions::{Run, area, cells, regions, runs};
 
 /// Seconds without change after which a cell is still.
-const STILL_AFTER: f32 = 0.5;
+const STILL_AFTER: f32 = 0.3;
 /// A change is this many times the noise, plus this many levels.
 const CHANGE_NOISE: f32 = 3.0;
 const CHANGE_FLOOR: f32 = 6.0;
 /// A ghost's outline has at most this share of the model's contrast in the frame.
-const FADED: f32 = 0.6;
+const FADED: f32 = 0.35;
+const SOFT: f32 = 0.5;
+const PLAINER: f32 = 0.8;
+const COVERED_AFTER: f32 = 2.0;
+const COVERED_EXPOSED: f32 = 0.85;
 /// The least share of a ghost's outline that borders on background. Judging by less would eat real objects.
 const EXPOSED: f32 = 0.5;
 
@@ -43,12 +47,16 @@ impl Ghosts {
 
     /// The cells of every ghost.
     pub fn find(&mut self, grid: &Grid, frame: &[f32], background: &[f32], mask: &[u8]) -> Vec<usize> {
-        for (still, &seconds) in izip!(&mut self.still, &self.still_for) {
-            *still = u8::from(seconds >= STILL_AFTER);
+        let mut found = Vec::new();
+        for (ages, least, exposed) in [(&self.still_for, STILL_AFTER, EXPOSED), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED)] {
+            for (suspect, &seconds) in izip!(&mut self.still, ages) {
+                *suspect = u8::from(seconds >= least);
+            }
+            let regions = regions(runs(&self.still, grid.width, 1));
+            let ghosts = regions.iter().filter(|region| self.is_ghost(grid, region, frame, background, mask, exposed));
+            found.extend(ghosts.flat_map(|region| cells(region, grid.width)));
         }
-        let regions = regions(runs(&self.still, grid.width, 1));
-        let ghosts = regions.iter().filter(|region| self.is_ghost(grid, region, frame, background, mask));
-        ghosts.flat_map(|region| cells(region, grid.width)).collect()
+        found
     }
 
     /// The cells of objects that have, for the most part, stayed for `seconds`.
@@ -63,8 +71,9 @@ impl Ghosts {
         settled
     }
 
-    fn is_ghost(&self, grid: &Grid, region: &[Run], frame: &[f32], background: &[f32], mask: &[u8]) -> bool {
+    fn is_ghost(&self, grid: &Grid, region: &[Run], frame: &[f32], background: &[f32], mask: &[u8], least_exposed: f32) -> bool {
         let (mut outline, mut exposed, mut in_frame, mut in_model) = (0.0, 0.0, 0.0, 0.0);
+        let (mut seen, mut expected) = (0.0, 0.0);
         for (y, x) in region.iter().flat_map(|run| run.x.clone().map(|x| (run.y, x))) {
             for (dx, dy) in [(1, 0), (-1, 0), (0, 1), (0, -1)] {
                 let at = |steps: isize| {
@@ -78,18 +87,19 @@ impl Ghosts {
                 // The cells on the outline itself are mixtures, so look one further on each side.
                 if mask[at(2)] == 0 {
                     exposed += 1.0;
-                    in_frame += contrast(frame, at(-1), at(2));
-                    in_model += contrast(background, at(-1), at(2));
+                    let (inside, outside) = (at(-1), at(2));
+                    for (frame, background, worth) in izip!(channels(frame), channels(background), [1.0, CHROMA_WORTH, CHROMA_WORTH]) {
+                        let residual = frame[inside] - background[inside];
+                        in_frame += worth * residual.signum() * (frame[inside] - frame[outside]);
+                        in_model += worth * residual.abs();
+                        seen += worth * (frame[inside] - frame[outside]).abs();
+                        expected += worth * ((background[inside] - background[outside]).abs() + SOFT * residual.abs());
+                    }
                 }
             }
         }
-        exposed > EXPOSED * outline && in_frame < FADED * in_model
+        exposed > least_exposed * outline && in_frame < FADED * in_model && seen < PLAINER * expected
     }
-}
-
-fn contrast(vector: &[f32], a: usize, b: usize) -> f32 {
-    let [y, u, v] = channels(vector).map(|plane| (plane[a] - plane[b]).abs());
-    y + CHROMA_WORTH * (u + v)
 }
 
 #[multiversion(targets = "simd")]
@@ -104,8 +114,9 @@ fn age(
 ) {
     for (&luma, noise, &mask, held, still, covered) in izip!(luma, noise, mask, held, still, covered) {
         let unchanged = (luma - *held).abs() < CHANGE_NOISE * noise + CHANGE_FLOOR;
-        *held = if unchanged { *held } else { luma };
-        *still = if unchanged & (mask == 1) { *still + elapsed } else { 0.0 };
-        *covered = if mask == 1 { *covered + elapsed } else { 0.0 };
+        let (unchanged, mask) = (f32::from(unchanged), f32::from(mask));
+        *held = luma + unchanged * (*held - luma);
+        *still = unchanged * mask * (*still + elapsed);
+        *covered = mask * (*covered + elapsed);
     }
 }

@@ -3,7 +3,6 @@
 //! A frame's *vector* holds the mean Y of every cell, row by row, then U, then V, with black and grey at zero,
 //! so that a change of exposure only scales it.
 
-use std::ops::Range;
 
 use itertools::izip;
 use multiversion::multiversion;
@@ -11,7 +10,7 @@ use multiversion::multiversion;
 use super::picture::{Picture, Plane, Shift, ZERO};
 
 /// Sums of a cell's column must fit 16 bits.
-const LARGEST_CELL: usize = 256;
+pub const LARGEST_CELL: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Grid {
@@ -27,6 +26,10 @@ impl Grid {
     /// The finest grid with at most `resolution` cells along the frame's shorter side.
     pub fn new(frame: (usize, usize), resolution: usize) -> Self {
         let cell = frame.0.min(frame.1).div_ceil(resolution.max(1)).next_multiple_of(2).clamp(2, LARGEST_CELL);
+        Self::with_cell(frame, cell)
+    }
+
+    pub fn with_cell(frame: (usize, usize), cell: usize) -> Self {
         // Filters need three cells a side; any beyond the frame repeat its edge.
         Self { frame, cell, width: frame.0.div_ceil(cell).max(3), height: frame.1.div_ceil(cell).max(3) }
     }
@@ -40,13 +43,12 @@ impl Grid {
         if index == 0 { self.cell } else { self.cell / 2 }
     }
 
-    /// Writes the given rows of cells of `picture`'s vector.
-    pub fn sample(&self, picture: Picture, rows: Range<usize>, vector: &mut [f32]) {
+    /// Writes `picture`'s vector.
+    pub fn sample(&self, picture: Picture, vector: &mut [f32]) {
         let mut sums = vec![0; self.width * self.cell];
         for (index, (plane, cells)) in izip!(picture.planes, vector.chunks_exact_mut(self.len())).enumerate() {
             let side = self.cell_in(index);
-            for y in rows.clone() {
-                let means = &mut cells[y * self.width..][..self.width];
+            for (y, means) in cells.chunks_exact_mut(self.width).enumerate() {
                 average_cells(plane, y, side, ZERO[index].into(), &mut sums[..self.width * side], means);
             }
         }

@@ -3,7 +3,7 @@
 use itertools::{iproduct, izip};
 use multiversion::multiversion;
 
-use super::filters::{Enlarger, within};
+use super::filters::{Between, Enlarger, most, quantile, within};
 use super::grid::{Grid, channels};
 use crate::subspace::median;
 
@@ -11,89 +11,103 @@ use crate::subspace::median;
 const TILES: f32 = 8.0;
 /// Cells sampled along a tile's side.
 const SAMPLES: usize = 5;
-/// The share of a tile that must be in view for it to be measured.
-const LEAST_VISIBLE: f32 = 0.4;
+/// The share of a tile that its gain must explain, to within these levels plus this share of the brightness.
+const LEAST_EXPLAINED: f32 = 0.3;
+const FIT_FLOOR: f32 = 5.0;
+const FIT_SHARE: f32 = 0.08;
+/// A tile has half its say where the logarithm of its gain is this far from the frame's.
+const ODD_GAIN: f32 = 0.6;
+/// The whole frame's vote, in tiles.
+const OVERALL_SAY: f32 = 0.7;
 /// Added to luma before a ratio is taken, so that near-black cells do not give wild ones.
 pub const GLARE: f32 = 12.0;
 /// Video range spans this many luma levels.
 pub const WHITE: f32 = 219.0;
 
+/// Gains are multiplied by this to suit the range of [`quantile`].
+const GAIN_SCALE: f32 = 64.0;
+
 /// Corrects `background` to the light of `frame`, judged by the cells that are not `hidden`.
 pub fn relight(grid: &Grid, frame: &[f32], hidden: &[u8], background: &mut [f32]) {
     let side = ((grid.width.min(grid.height) as f32 / TILES) as usize).max(SAMPLES);
     let (width, height) = (grid.width.div_ceil(side), grid.height.div_ceil(side));
-    let measured: Vec<Option<[f32; 3]>> = iproduct!(0..height, 0..width)
-        .map(|(y, x)| measure(grid, frame, background, hidden, (x * side, y * side), side))
-        .collect();
-    let tiles = spread(measured, width);
+    let (cells, tiles) = (sampled_cells(grid, side), width * height);
+    let visible: Vec<f32> = cells.iter().map(|&cell| f32::from(1 - hidden[cell])).collect();
+    let sample = |plane: &[f32]| cells.iter().map(|&cell| plane[cell]).collect::<Vec<f32>>();
+    let (seen, expected) = (channels(frame).map(sample), channels(background).map(sample));
+    let medians = |values: &[f32]| quantile(&izip!(values.chunks(tiles), visible.chunks(tiles)).collect::<Vec<_>>(), 0.5);
 
-    let fields = [0, 1, 2].map(|channel| tiles.iter().map(|tile| tile[channel]).collect::<Vec<f32>>());
-    let [mut gain, mut blue, mut red] = [0, 1, 2].map(|channel| Enlarger::new(&fields[channel], width, side));
+    let ratio = |(&seen, &expected)| GAIN_SCALE * (most(seen, 0.0) + GLARE) / (within(expected, 0.0, WHITE) + GLARE);
+    let ratios: Vec<f32> = izip!(&seen[0], &expected[0]).map(ratio).collect();
+    let gains: Vec<f32> = medians(&ratios).iter().map(|gain| gain / GAIN_SCALE).collect();
+
+    // A tile has a say as far as it is in view and one gain explains it, which an object's pattern prevents.
+    let mut say = vec![0.0; tiles];
+    for (seen, expected, visible) in izip!(seen[0].chunks(tiles), expected[0].chunks(tiles), visible.chunks(tiles)) {
+        for (say, seen, expected, visible, gain) in izip!(&mut say, seen, expected, visible, &gains) {
+            let explained = (seen + GLARE - gain * (expected + GLARE)).abs() < FIT_FLOOR + FIT_SHARE * seen;
+            *say += visible * f32::from(explained) / (SAMPLES * SAMPLES) as f32;
+        }
+    }
+    // So does a gain far from the frame's own.
+    let usual = median(&mut gains.clone()).unwrap_or(1.0);
+    for (say, gain) in izip!(&mut say, &gains) {
+        *say = most(*say - LEAST_EXPLAINED, 0.0) / (1.0 - LEAST_EXPLAINED) / (1.0 + ((gain / usual).ln() / ODD_GAIN).powi(4));
+    }
+
+    let tints = |channel: usize| {
+        let tint = |(seen, expected, gain): (&f32, &f32, &f32)| seen - gain * expected;
+        medians(&izip!(&seen[channel], &expected[channel], gains.iter().cycle()).map(tint).collect::<Vec<_>>())
+    };
+    let changes: Vec<f32> = gains.iter().map(|gain| GAIN_SCALE * (gain - 1.0)).collect();
+    let fields = [changes, tints(1), tints(2)].map(|field| consensus(&field, &say, width));
+
+    let [mut change, mut blue, mut red] = [0, 1, 2].map(|channel| Enlarger::new(&fields[channel], width, side));
     let (luma, chroma) = background.split_at_mut(grid.len());
     let (u, v) = chroma.split_at_mut(grid.len());
     let [luma, u, v] = [luma, u, v].map(|plane| plane.chunks_exact_mut(grid.width));
     for (y, (luma, u, v)) in izip!(luma, u, v).enumerate() {
-        relight_row([gain.row(y), blue.row(y), red.row(y)], luma, u, v);
+        relight_row(change.row(y), blue.row(y), red.row(y), luma, u, v);
     }
 }
 
-/// A tile's median gain, and the median U and V that remain after it.
-fn measure(
-    grid: &Grid,
-    frame: &[f32],
-    background: &[f32],
-    hidden: &[u8],
-    corner: (usize, usize),
-    side: usize,
-) -> Option<[f32; 3]> {
-    let (seen, expected) = (channels(frame), channels(background));
-    let along = |start: usize, end: usize| {
-        let span = side.min(end - start);
-        (0..SAMPLES).map(move |step| start + (2 * step + 1) * span / (2 * SAMPLES))
+/// Every tile's first sampled cell, then every tile's second, and so on.
+fn sampled_cells(grid: &Grid, side: usize) -> Vec<usize> {
+    let along = |count: usize| -> Vec<Vec<usize>> {
+        let at = |step: usize, start: usize| start + (2 * step + 1) * side.min(count - start) / (2 * SAMPLES);
+        (0..SAMPLES).map(|step| (0..count).step_by(side).map(|start| at(step, start)).collect()).collect()
     };
-    let mut cells = [0; SAMPLES * SAMPLES];
-    let mut count = 0;
-    for (y, x) in iproduct!(along(corner.1, grid.height), along(corner.0, grid.width)) {
-        cells[count] = y * grid.width + x;
-        count += usize::from(hidden[cells[count]] == 0);
+    let (rows, columns, mut cells) = (along(grid.height), along(grid.width), Vec::new());
+    for (rows, columns) in iproduct!(&rows, &columns) {
+        rows.iter().for_each(|y| cells.extend(columns.iter().map(|x| y * grid.width + x)));
     }
-    if (count as f32) < LEAST_VISIBLE * cells.len() as f32 {
-        return None;
-    }
-    let middle = |value: &dyn Fn(usize) -> f32| median(&mut cells.map(value)[..count]);
-    let gain = middle(&|cell| (seen[0][cell].max(0.0) + GLARE) / (within(expected[0][cell], 0.0, WHITE) + GLARE))?;
-    let tint = |channel: usize| middle(&|cell| seen[channel][cell] - gain * expected[channel][cell]);
-    Some([gain, tint(1)?, tint(2)?])
+    cells
 }
 
-/// The median of each tile's measured neighbours, which outvotes an object that has just filled a tile, and
-/// reaches further into hidden tiles with each pass.
-fn spread(mut tiles: Vec<Option<[f32; 3]>>, width: usize) -> Vec<[f32; 3]> {
-    let height = tiles.len() / width;
-    let consensus = |tiles: &[Option<[f32; 3]>], index: usize| {
-        let near = |at: usize, count: usize| at.saturating_sub(1)..(at + 2).min(count);
-        let (mut values, mut count) = ([[0.0; 9]; 3], 0);
-        for (y, x) in iproduct!(near(index / width, height), near(index % width, width)) {
-            if let Some(tile) = tiles[y * width + x] {
-                (0..3).for_each(|channel| values[channel][count] = tile[channel]);
-                count += 1;
-            }
+/// The weighted median of each tile's neighbourhood, in which the whole frame's median has a vote too. That
+/// outvotes an object that has just filled a tile, and stands in where all the neighbours are hidden.
+fn consensus(field: &[f32], say: &[f32], width: usize) -> Vec<f32> {
+    let mut trusted: Vec<f32> = izip!(field, say).filter(|(_, say)| **say > 0.0).map(|(&value, _)| value).collect();
+    let stride = width + 1;
+    let padded = |plane: &[f32]| {
+        let mut padded = vec![0.0; plane.len() / width * stride + 2 * stride + 2];
+        for (padded, row) in izip!(padded[stride + 1..].chunks_mut(stride), plane.chunks(width)) {
+            padded[..width].copy_from_slice(row);
         }
-        let [gain, blue, red] = values.map(|mut values| median(&mut values[..count]));
-        Some([gain?, blue?, red?])
+        padded
     };
-    tiles = (0..tiles.len()).map(|index| consensus(&tiles, index)).collect();
-    while tiles.iter().any(Option::is_some) && tiles.iter().any(Option::is_none) {
-        tiles = (0..tiles.len()).map(|index| tiles[index].or_else(|| consensus(&tiles, index))).collect();
-    }
-    tiles.iter().map(|tile| tile.unwrap_or([1.0, 0.0, 0.0])).collect()
+    let count = field.len() / width * stride;
+    let (field, say) = (padded(field), padded(say));
+    let (overall, overall_say) = (vec![median(&mut trusted).unwrap_or(0.0); count], vec![OVERALL_SAY; count]);
+    let neighbour = |(y, x): (usize, usize)| (&field[y * stride + x..][..count], &say[y * stride + x..][..count]);
+    let votes: Vec<_> = iproduct!(0..3, 0..3).map(neighbour).chain([(&overall[..], &overall_say[..])]).collect();
+    quantile(&votes, 0.5).chunks(stride).flat_map(|row| &row[..width]).copied().collect()
 }
 
 #[multiversion(targets = "simd")]
-fn relight_row(fields: [(&[f32], &[f32], f32); 3], luma: &mut [f32], u: &mut [f32], v: &mut [f32]) {
-    let [gains, blues, reds] =
-        fields.map(|(upper, lower, share)| izip!(upper, lower).map(move |(a, b)| a + share * (b - a)));
-    for (luma, u, v, gain, blue, red) in izip!(luma, u, v, gains, blues, reds) {
+fn relight_row(change: Between, blue: Between, red: Between, luma: &mut [f32], u: &mut [f32], v: &mut [f32]) {
+    for (luma, u, v, change, blue, red) in izip!(luma, u, v, change.values(), blue.values(), red.values()) {
+        let gain = 1.0 + change * (1.0 / GAIN_SCALE);
         *luma = within((*luma + GLARE) * gain - GLARE, 0.0, WHITE);
         *u = *u * gain + blue;
         *v = *v * gain + red;

@@ -2,10 +2,24 @@
 
 use std::ops::Range;
 
-use itertools::izip;
+use itertools::{iproduct, izip};
 
 use super::picture::Shift;
-use super::regions::Run;
+use super::regions::{Run, area, bounds, regions};
+
+/// A connected piece of foreground. Pixels count from 0 at the top left.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Object {
+    /// The columns that it reaches over.
+    pub columns: Range<usize>,
+    /// The rows that it reaches over.
+    pub rows: Range<usize>,
+    /// Its number of pixels.
+    pub area: usize,
+    /// The mean x and y of its pixels.
+    pub centroid: (f64, f64),
+}
 
 /// Which pixels of a frame are foreground.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +48,11 @@ impl Mask {
     /// The number of foreground pixels.
     pub fn area(&self) -> usize {
         self.words.iter().filter(|&&word| word != 0).map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The number of pixels that are foreground in both this mask and `other`, of the same size.
+    pub fn overlap(&self, other: &Self) -> usize {
+        izip!(&self.words, &other.words).map(|(a, b)| (a & b).count_ones() as usize).sum()
     }
 
     /// The stretches of foreground in row `y`, from left to right.
@@ -66,8 +85,42 @@ impl Mask {
         bytes
     }
 
-    pub(crate) fn runs(&self) -> impl Iterator<Item = Run> {
-        (0..self.height).flat_map(|y| self.spans(y).map(move |x| Run { y, x }))
+    /// The connected pieces of the foreground, from the top down.
+    pub fn objects(&self) -> Vec<Object> {
+        let describe = |region: &Vec<Run>| {
+            let ((columns, rows), area) = (bounds(region), area(region));
+            let mean = |place: fn(&Run) -> usize| {
+                region.iter().map(|run| place(run) * run.x.len()).sum::<usize>() as f64 / (2 * area) as f64
+            };
+            Object { columns, rows, area, centroid: (mean(|run| run.x.start + run.x.end - 1), mean(|run| 2 * run.y)) }
+        };
+        self.regions().iter().map(describe).collect()
+    }
+
+    /// Clears every pixel that is not set in `watched`, a mask of the same size.
+    pub fn keep_within(&mut self, watched: &Self) {
+        izip!(&mut self.words, &watched.words).for_each(|(word, watched)| *word &= watched);
+    }
+
+    /// Clears the objects of fewer than `pixels`.
+    pub fn drop_smaller_than(&mut self, pixels: usize) {
+        let regions = self.regions();
+        self.words.fill(0);
+        regions.into_iter().filter(|region| area(region) >= pixels).flatten().for_each(|run| self.fill(run.y, run.x));
+    }
+
+    /// A mask of the pixels for which `on(x, y)` holds.
+    pub fn from_fn(width: usize, height: usize, on: impl Fn(usize, usize) -> bool) -> Self {
+        let mut mask = Self::empty(width, height);
+        for (word, (y, start)) in izip!(&mut mask.words, iproduct!(0..height, (0..width).step_by(64))) {
+            let end = width.min(start + 64);
+            *word = (start..end).fold(0, |word, x| word << 1 | u64::from(on(x, y))) << (start + 64 - end);
+        }
+        mask
+    }
+
+    fn regions(&self) -> Vec<Vec<Run>> {
+        regions((0..self.height).flat_map(|y| self.spans(y).map(move |x| Run { y, x })).collect())
     }
 
     /// Marks a stretch of row `y`, as far as it lies in the frame.
@@ -81,9 +134,15 @@ impl Mask {
         }
     }
 
-    /// Marks one pixel of the frame, if `on`.
-    pub(crate) fn mark(&mut self, x: usize, y: usize, on: bool) {
-        self.words[y * self.width.div_ceil(64) + x / 64] |= u64::from(on) << (63 - x % 64);
+    /// Marks the `count` pixels from `(x, y)` on, which lie in the frame, where the leading `bits` are set.
+    #[inline(always)]
+    pub(crate) fn mark(&mut self, x: usize, y: usize, bits: u8, count: usize) {
+        let bits = u64::from(bits >> (8 - count)) << (64 - count);
+        let word = y * self.width.div_ceil(64) + x / 64;
+        self.words[word] |= bits >> (x % 64);
+        if x % 64 + count > 64 {
+            self.words[word + 1] |= bits << (64 - x % 64);
+        }
     }
 
     /// The mask moved by `shift`. What touches the edge that it leaves is taken to go on.
@@ -106,11 +165,12 @@ impl Mask {
         for (y, out) in out.words.chunks_exact_mut(count).enumerate() {
             let rows = [y.saturating_sub(1), y, (y + 1).min(self.height - 1)].map(|y| self.row(y));
             for index in (0..count).filter(|&index| rows.iter().any(|row| row[index] != 0)) {
-                let [above, here, below] = rows.map(|row| {
+                let across = |row: &[u64]| {
                     let before = if index > 0 { row[index - 1] << 63 } else { row[0] & 1 << 63 };
                     let after = row.get(index + 1).map_or(0, |word| word >> 63);
                     add(row[index] >> 1 | before, row[index], row[index] << 1 | after)
-                });
+                };
+                let (above, here, below) = (across(rows[0]), across(rows[1]), across(rows[2]));
                 let (ones, carry) = add(above.0, here.0, below.0);
                 let (twos, fours) = add(above.1, here.1, below.1);
                 // The count is ones + 2 × (carry + twos) + 4 × fours; five or more is a majority.

@@ -13,21 +13,24 @@ mod grid;
 pub(crate) mod layers;
 mod light;
 mod mask;
+mod model;
 mod outline;
 mod picture;
 mod plate;
 mod predictor;
 mod regions;
 mod separator;
+mod shadows;
 mod smoothing;
 mod steadier;
 mod support;
 mod training;
 mod views;
 
-pub use mask::Mask;
+pub use mask::{Mask, Object};
 #[cfg(feature = "video")]
 pub(crate) use picture::Canvas;
+pub use model::Model;
 pub use picture::{Image, Picture, Plane};
 pub use separator::{Finisher, Separation, Separator};
 pub use training::Trainer;

@@ -1,29 +1,32 @@
 //! The mask at full size: cells decide the inside of an object, and pixels decide its outline.
 
-use itertools::iproduct;
+use std::array::from_fn;
+
+use itertools::izip;
+use multiversion::multiversion;
 
 use super::evidence::CHROMA_WORTH;
-use super::filters::{around, within};
-use super::grid::{Grid, channels};
+use super::filters::{around, most, within};
+use super::grid::Grid;
 use super::mask::Mask;
-use super::picture::Picture;
+use super::picture::{Picture, Plane};
 use super::plate::Plate;
-use super::regions::runs;
+use super::regions::{Run, runs};
 use super::views::Analysis;
 
 /// Where the outline lies between the cells outside (0) and inside (1), before the pixels have their say.
-const EDGE: f32 = 0.5;
+const EDGE: f32 = 0.59;
 /// A pixel speaks for the object once its residual is this far from that outside to that inside,
-const HALFWAY: f32 = 0.5;
+const HALFWAY: f32 = 0.59;
 /// and this many times the noise beyond.
-const PIXEL_NOISE: f32 = 0.5;
+const PIXEL_NOISE: f32 = 1.3;
 /// The most that a pixel's residual counts for, beside the cells' 1.
-const PIXEL_SAY: f32 = 0.7;
+const PIXEL_SAY: f32 = 0.47;
 /// Pixels have half their say where the object's contrast is this many times the noise, plus this many levels.
-const FAINT_NOISE: f32 = 3.0;
-const FAINT_FLOOR: f32 = 4.0;
+const FAINT_NOISE: f32 = 1.6;
+const FAINT_FLOOR: f32 = 2.0;
 /// How quickly a pixel's say grows with its residual.
-const STEEPNESS: f32 = 3.0;
+const STEEPNESS: f32 = 9.3;
 
 /// The full-size mask of `picture`, which has been steadied.
 pub fn trace(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plate) -> Mask {
@@ -38,51 +41,90 @@ pub fn trace(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plate) 
             mask.fill(y, run.x.start * grid.cell..run.x.end * grid.cell);
         }
     }
-    for run in runs(&border, grid.width, 1) {
-        run.x.for_each(|x| trace_cell(grid, picture, analysis, plate, (x, run.y), &mut mask));
-    }
+    trace_border(grid, picture, analysis, plate, &runs(&border, grid.width, 1), &mut mask);
     mask.despeckled()
 }
 
-fn trace_cell(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plate, at: (usize, usize), mask: &mut Mask) {
-    let (frame, background) = (channels(&analysis.frame), channels(&analysis.background));
-    let size = |[y, u, v]: [f32; 3]| y.abs() + CHROMA_WORTH * (u.abs() + v.abs());
+/// Pixels are judged this many at a time.
+const LANES: usize = 8;
 
-    let (mut labels, mut sums, mut counts) = ([[0.0; 3]; 3], [0.0; 2], [0.0; 2]);
-    for (row, column) in iproduct!(0..3, 0..3) {
-        let near = |at: usize, step: usize, count: usize| (at + step).saturating_sub(1).min(count - 1);
-        let cell = near(at.1, row, grid.height) * grid.width + near(at.0, column, grid.width);
-        let label = analysis.mask[cell];
-        labels[row][column] = f32::from(label);
-        sums[usize::from(label)] += size([0, 1, 2].map(|channel| frame[channel][cell] - background[channel][cell]));
-        counts[usize::from(label)] += 1.0;
-    }
-    let cell = at.1 * grid.width + at.0;
-    let (outside, noise) = (sums[0] / counts[0], analysis.noise[cell]);
-    let contrast = (sums[1] / counts[1] - outside).max(0.1);
-    let threshold = outside + HALFWAY * contrast + PIXEL_NOISE * noise;
-    let say = PIXEL_SAY * contrast / (contrast + FAINT_NOISE * noise + FAINT_FLOOR);
-    let (slope, scale) = (STEEPNESS / contrast, 1.0 / grid.cell as f32);
+/// How the pixels of one cell on the border are judged.
+struct Judge {
+    /// The labels of the cell and its neighbours.
+    labels: [[f32; 3]; 3],
+    /// The model's background minus the plate's.
+    light: [f32; 3],
+    threshold: f32,
+    slope: f32,
+    say: f32,
+}
 
-    let light = [0, 1, 2].map(|channel| background[channel][cell] - plate.cells[channel * grid.len() + cell]);
-    let between = |[before, here, after]: [f32; 3], step: usize| {
-        let offset = (step as f32 + 0.5) * scale - 0.5;
-        here + offset.abs() * (if offset < 0.0 { before } else { after } - here)
-    };
-    let pixels = |at: usize, count: usize| (at * grid.cell..((at + 1) * grid.cell).min(count)).enumerate();
-    let empty = plate.image.picture();
-    for (down, y) in pixels(at.1, grid.frame.1) {
-        let labels = [0, 1, 2].map(|column| between(labels.map(|row| row[column]), down));
-        let rows = [0, 1, 2].map(|channel| {
-            let y = if channel == 0 { y } else { y / 2 };
-            (picture.planes[channel].row(y), empty.planes[channel].row(y))
-        });
-        for (across, x) in pixels(at.0, grid.frame.0) {
-            let residual = size([0, 1, 2].map(|channel| {
-                let x = if channel == 0 { x } else { x / 2 };
-                f32::from(rows[channel].0[x]) - f32::from(rows[channel].1[x]) - light[channel]
-            }));
-            mask.mark(x, y, between(labels, across) + say * within(slope * (residual - threshold), -1.0, 1.0) > EDGE);
+impl Judge {
+    #[inline(always)]
+    fn new(grid: &Grid, analysis: &Analysis, plate: &Plate, x: usize, y: usize) -> Self {
+        let near = |at: usize, count: usize| [at.saturating_sub(1), at, (at + 1).min(count - 1)];
+        let (mut labels, mut count, mut inside, mut all) = ([[0.0; 3]; 3], 0.0, 0.0, 0.0);
+        for (labels, y) in izip!(&mut labels, near(y, grid.height)) {
+            for (label, x) in izip!(labels, near(x, grid.width)) {
+                let size = analysis.residual[y * grid.width + x];
+                *label = f32::from(analysis.mask[y * grid.width + x]);
+                (count, inside, all) = (count + *label, inside + *label * size, all + size);
+            }
+        }
+        let cell = y * grid.width + x;
+        let (outside, noise) = ((all - inside) / (9.0 - count), analysis.noise[cell]);
+        let contrast = most(inside / count - outside, 0.1);
+        let light = |channel: usize| analysis.background[channel * grid.len() + cell] - plate.cells[channel * grid.len() + cell];
+        Self {
+            labels,
+            light: [light(0), light(1), light(2)],
+            threshold: outside + HALFWAY * contrast + PIXEL_NOISE * noise,
+            slope: STEEPNESS / contrast,
+            say: PIXEL_SAY * contrast / (contrast + FAINT_NOISE * noise + FAINT_FLOOR),
         }
     }
+}
+
+#[multiversion(targets = "simd")]
+fn trace_border(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plate, border: &[Run], mask: &mut Mask) {
+    // The shares of the cell before, the cell itself and the cell after, for each pixel along a cell's side.
+    let offset = |step: usize| (step as f32 + 0.5) / grid.cell as f32 - 0.5;
+    let share = |side: usize, step: usize| [most(-offset(step), 0.0), 1.0 - offset(step).abs(), most(offset(step), 0.0)][side];
+    let down: Vec<[f32; 3]> = (0..grid.cell).map(|step| from_fn(|side| share(side, step))).collect();
+    let across: Vec<[[f32; LANES]; 3]> =
+        (0..grid.cell).step_by(LANES).map(|start| from_fn(|side| from_fn(|lane| share(side, start + lane)))).collect();
+
+    let (empty, (width, height)) = (plate.image.picture(), grid.frame);
+    for (column, row) in border.iter().flat_map(|run| run.x.clone().map(|x| (x, run.y))) {
+        let Judge { labels, light, threshold, slope, say } = Judge::new(grid, analysis, plate, column, row);
+        let right = ((column + 1) * grid.cell).min(width);
+        for (x, across) in izip!((column * grid.cell..right).step_by(LANES), &across) {
+            let difference = |channel: usize, x: usize, y: usize| {
+                let (seen, empty) = (lanes(&picture.planes[channel], x, y), lanes(&empty.planes[channel], x, y));
+                let mut sizes = [0.0; LANES];
+                for lane in 0..LANES {
+                    sizes[lane] = (f32::from(seen[lane]) - f32::from(empty[lane]) - light[channel]).abs();
+                }
+                sizes
+            };
+            for (y, down) in izip!(row * grid.cell..height, &down) {
+                let (luma, u, v) = (difference(0, x, y), difference(1, x / 2, y / 2), difference(2, x / 2, y / 2));
+                let label = |side: usize| down[0] * labels[0][side] + down[1] * labels[1][side] + down[2] * labels[2][side];
+                let mut bits = 0;
+                for lane in 0..LANES {
+                    let cells = across[0][lane] * label(0) + across[1][lane] * label(1) + across[2][lane] * label(2);
+                    let residual = luma[lane] + CHROMA_WORTH * (u[lane / 2] + v[lane / 2]);
+                    bits |= u8::from(cells + say * within(slope * (residual - threshold), -1.0, 1.0) > EDGE) << lane;
+                }
+                mask.mark(x, y, bits.reverse_bits(), (right - x).min(LANES));
+            }
+        }
+    }
+}
+
+/// The pixels from `(x, y)` on. Those past the end of the row mean nothing.
+#[inline(always)]
+fn lanes(plane: &Plane, x: usize, y: usize) -> [u8; LANES] {
+    let rest = &plane.data[y * plane.stride + x..];
+    rest.first_chunk().copied().unwrap_or_else(|| from_fn(|lane| rest[lane.min(rest.len() - 1)]))
 }

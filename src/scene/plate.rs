@@ -1,12 +1,11 @@
 //! The background at full size: a sharp picture of the empty scene, plus the enlarged difference between the
 //! model's cells and that picture's own.
 
-use std::ops::Range;
 
 use itertools::izip;
 use multiversion::multiversion;
 
-use super::filters::{Enlarger, rounded};
+use super::filters::{Between, Enlarger, rounded};
 use super::grid::Grid;
 use super::picture::{Canvas, Image, Picture};
 
@@ -38,39 +37,40 @@ impl Plate {
     /// A plate that shows `image`.
     pub fn of(grid: &Grid, image: Image) -> Self {
         let mut cells = vec![0.0; 3 * grid.len()];
-        grid.sample(image.picture(), 0..grid.height, &mut cells);
+        grid.sample(image.picture(), &mut cells);
         Self { grid: *grid, image, cells, sightings: vec![SIGHTINGS; grid.len()] }
     }
 
-    /// Marks the cells in these rows that `background` has left behind, so that their next sighting replaces them.
-    pub fn expire(&mut self, background: &[f32], rows: Range<usize>) {
-        let span = rows.start * self.grid.width..rows.end * self.grid.width;
-        for (sightings, own, model) in
-            izip!(&mut self.sightings[span.clone()], &self.cells[span.clone()], &background[span])
-        {
-            *sightings = if (own - model).abs() > STALE { 0 } else { *sightings };
+    /// Brings the plate into the light of `background`, so that what is blended in next leaves no seam. Cells
+    /// that this changes a lot have out-of-date detail, and their next sighting replaces it.
+    pub fn relight(&mut self, background: &[f32], spare: &mut Image) {
+        for (sightings, own, model) in izip!(&mut self.sightings, &self.cells, background) {
+            *sightings &= u8::from((own - model).abs() < STALE).wrapping_neg();
         }
+        self.render(background, &mut spare.canvas());
+        std::mem::swap(&mut self.image, spare);
     }
 
-    /// Averages `picture` into these rows of cells, except where it is `hidden`.
-    pub fn blend(&mut self, picture: Picture, hidden: &[u8], rows: Range<usize>) {
+    /// Averages `picture` in, except where it is `hidden`.
+    pub fn blend(&mut self, picture: Picture, hidden: &[u8]) {
         let grid = self.grid;
         let (mut rates, mut widened) = (vec![0; grid.width], vec![0; grid.width * grid.cell]);
-        for y in rows.clone() {
-            let span = y * grid.width..(y + 1) * grid.width;
-            for (rate, sightings, &hidden) in izip!(&mut rates, &mut self.sightings[span.clone()], &hidden[span]) {
+        for (y, (sightings, hidden)) in izip!(self.sightings.chunks_mut(grid.width), hidden.chunks(grid.width)).enumerate() {
+            for (rate, sightings, &hidden) in izip!(&mut rates, sightings, hidden) {
                 *sightings = (*sightings + 1 - hidden).min(SIGHTINGS);
-                *rate = if hidden == 1 { 0 } else { 128 / i16::from(*sightings) };
+                *rate = rounded(f32::from(128 - 128 * hidden) / f32::from((*sightings).max(1)));
             }
             for (index, (pixels, plane)) in izip!(&mut self.image.planes, picture.planes).enumerate() {
                 let side = grid.cell_in(index);
-                izip!(widened.chunks_exact_mut(side), &rates).for_each(|(cell, &rate)| cell.fill(rate));
+                if index < 2 {
+                    (0..side).for_each(|offset| izip!(widened[offset..].iter_mut().step_by(side), &rates).for_each(|(wide, &rate)| *wide = rate));
+                }
                 for (y, row) in pixels.chunks_exact_mut(plane.width).enumerate().skip(y * side).take(side) {
                     blend_row(plane.row(y), &widened, row);
                 }
             }
         }
-        grid.sample(self.image.picture(), rows, &mut self.cells);
+        grid.sample(self.image.picture(), &mut self.cells);
     }
 
     /// Draws the plate in the light of the vector `background`.
@@ -97,9 +97,8 @@ fn blend_row(frame: &[u8], rates: &[i16], plate: &mut [u8]) {
 }
 
 #[multiversion(targets = "simd")]
-fn render_row(plate: &[u8], change: (&[f32], &[f32], f32), out: &mut [u8]) {
-    let (upper, lower, share) = change;
-    for (&pixel, upper, lower, out) in izip!(plate, upper, lower, out) {
-        *out = (i16::from(pixel) + rounded(upper + share * (lower - upper))).clamp(0, 255) as u8;
+fn render_row(plate: &[u8], change: Between, out: &mut [u8]) {
+    for (&pixel, change, out) in izip!(plate, change.values(), out) {
+        *out = (i16::from(pixel) + rounded(change)).clamp(0, 255) as u8;
     }
 }

@@ -1,7 +1,7 @@
 //! The background that the subspace predicts for a frame: ReProCS's projected ℓ1 step on a sample of entries.
 
 use ndarray::linalg::general_mat_vec_mul;
-use ndarray::{Array1, ArrayView1, ArrayViewMut1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut1, s};
 
 use crate::subspace::{Addition, Anchor, Bound, Deletion, Keep, Projector, Schedule, Subspace, Thresholds, Tracker};
 
@@ -22,7 +22,9 @@ const ANCHORING: f32 = 10.0;
 #[derive(Clone)]
 pub struct Predictor {
     tracker: Tracker<f32>,
+    /// The entries that the fit looks at, and their cells.
     entries: Vec<usize>,
+    cells: Vec<usize>,
     projector: Projector<f32>,
     coefficients: Array1<f64>,
 }
@@ -38,6 +40,7 @@ impl Predictor {
         let schedule = Schedule {
             batch: BATCH,
             steps: 1,
+ most_rank: usize::MAX,
             addition: Addition::Detected(Keep { most: NEW_PER_UPDATE, floor: 0.0, over_median: OVER_NOISE.into() }),
             deletion: Deletion::Fading {
                 memory: MEMORY.into(),
@@ -45,9 +48,10 @@ impl Predictor {
             },
         };
         Self {
-            projector: Projector::new(subspace.basis.select(Axis(1), &entries)),
+            projector: sampled(&subspace, &entries),
             coefficients: Array1::zeros(subspace.rank()),
             tracker: Tracker::new(subspace, schedule),
+            cells: entries.iter().map(|entry| entry % (length / 3)).collect(),
             entries,
         }
     }
@@ -56,23 +60,19 @@ impl Predictor {
         self.tracker.subspace()
     }
 
-    /// The luma of the average frame, which is the leading direction because nothing is centred.
-    pub fn average_luma(&self) -> Vec<f32> {
+    /// The average frame, which lies along the leading direction because nothing is centred.
+    pub fn average(&self) -> Vec<f32> {
         let Subspace { basis, energies } = self.subspace();
-        let cells = basis.ncols() / 3;
-        match (basis.outer_iter().next(), energies.first()) {
-            (Some(leading), Some(energy)) => {
-                leading.iter().take(cells).map(|v| v.abs() * energy.sqrt() as f32).collect()
-            }
-            _ => vec![0.0; cells],
-        }
+        let Some((leading, energy)) = basis.outer_iter().zip(energies).next() else { return vec![0.0; basis.ncols()] };
+        let luma = leading.slice(s![..basis.ncols() / 3]).sum();
+        (&leading * (energy.sqrt() as f32).copysign(luma)).into_raw_vec_and_offset().0
     }
 
     /// Fits the subspace to `frame`, giving the `hidden` cells no weight (modified-CS).
     pub fn predict(&mut self, frame: &[f32], hidden: &[u8], background: &mut [f32]) {
         let Subspace { basis, energies } = self.tracker.subspace();
         let sample: Array1<f32> = self.entries.iter().map(|&entry| frame[entry]).collect();
-        let weights: Vec<f32> = self.entries.iter().map(|entry| f32::from(hidden[entry % hidden.len()] == 0)).collect();
+        let weights: Vec<f32> = self.cells.iter().map(|&cell| f32::from(1 - hidden[cell])).collect();
         let stiffness: Array1<f64> = energies.iter().map(|energy| f64::from(ANCHORING) / energy).collect();
         let anchor = Anchor { coefficients: self.coefficients.clone(), stiffness };
         let bound = Bound::Deviations { count: CLIP.into(), floor: 1.0 };
@@ -104,6 +104,10 @@ impl Predictor {
     }
 
     fn resample(&mut self) {
-        self.projector = Projector::new(self.subspace().basis.select(Axis(1), &self.entries));
+        self.projector = sampled(self.subspace(), &self.entries);
     }
+}
+
+fn sampled(Subspace { basis, .. }: &Subspace<f32>, entries: &[usize]) -> Projector<f32> {
+    Projector::new(Array2::from_shape_fn((basis.nrows(), entries.len()), |(row, index)| basis[(row, entries[index])]))
 }

@@ -74,3 +74,12 @@ pub fn cells(region: &[Run], width: usize) -> impl Iterator<Item = usize> + Clon
 pub fn area(region: &[Run]) -> usize {
     region.iter().map(|run| run.x.len()).sum()
 }
+
+/// The columns and the rows that a region reaches over.
+pub fn bounds(region: &[Run]) -> (Range<usize>, Range<usize>) {
+    let widen = |span: Range<usize>, start: usize, end: usize| span.start.min(start)..span.end.max(end);
+    let nothing = Range { start: usize::MAX, end: 0 };
+    region.iter().fold((nothing.clone(), nothing), |(columns, rows), run| {
+        (widen(columns, run.x.start, run.x.end), widen(rows, run.y, run.y + 1))
+    })
+}

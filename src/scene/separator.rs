@@ -1,5 +1,7 @@
 //! One frame in, its mask and background out.
 
+use itertools::izip;
+
 use super::Options;
 use super::detector::Detector;
 use super::grid::Grid;
@@ -11,8 +13,8 @@ use super::training::same_size;
 use super::views::{Analyser, Analysis, Event};
 use crate::Result;
 
-/// Each frame refreshes one of this many bands of the plate.
-const BANDS: usize = 12;
+/// Frames between refreshes of the plate.
+const REFRESH_EVERY: usize = 16;
 
 /// What was found in one frame.
 #[non_exhaustive]
@@ -23,6 +25,8 @@ pub struct Separation {
     pub rank: usize,
     /// What happened to the model at this frame, if anything.
     pub event: Option<Event>,
+    /// By how many levels the background usually differs from the model: about 1 for a still camera.
+    pub unrest: f32,
 }
 
 /// Separates a stream of frames, one at a time and with no delay. A [`Trainer`](super::Trainer) makes one.
@@ -57,6 +61,12 @@ impl Separator {
         self.finisher.background()
     }
 
+    /// The last frame's luma in each cell of the grid, with the model's in place of any foreground.
+    pub fn uncovered_luma(&self) -> impl Iterator<Item = f32> {
+        let work = &self.analyser.detector.work;
+        izip!(&work.support.hidden, &work.frame, &work.background).map(|(&hidden, &seen, &model)| if hidden == 1 { model } else { seen })
+    }
+
     /// The two halves of [`Separator::push`], to be run on two threads.
     pub fn split(self) -> (Analyser, Finisher) {
         (self.analyser, self.finisher)
@@ -80,17 +90,16 @@ impl Finisher {
     pub fn push(&mut self, picture: Picture, analysis: Analysis) -> Result<Separation> {
         let grid = &self.grid;
         same_size(grid, picture)?;
-        let steadied = picture.shifted(analysis.shift, &mut self.spare);
-
-        let band = self.frames % BANDS;
-        let mut rows = band * grid.height / BANDS..(band + 1) * grid.height / BANDS;
         if analysis.event.is_some() {
-            self.plate = Plate::new(grid, &analysis.background);
-            rows = 0..grid.height;
+            (self.plate, self.frames) = (Plate::new(grid, &analysis.background), 0);
         }
-        if self.adapt {
-            self.plate.expire(&analysis.background, rows.clone());
-            self.plate.blend(steadied, &analysis.hidden, rows);
+        let refresh = self.adapt && self.frames.is_multiple_of(REFRESH_EVERY);
+        if refresh {
+            self.plate.relight(&analysis.background, &mut self.spare);
+        }
+        let steadied = picture.shifted(analysis.shift, &mut self.spare);
+        if refresh {
+            self.plate.blend(steadied, &analysis.hidden);
         }
 
         let mut mask = trace(grid, steadied, &analysis, &self.plate);
@@ -99,7 +108,9 @@ impl Finisher {
         }
         (self.background, self.shift) = (analysis.background, analysis.shift);
         self.frames += 1;
-        Ok(Separation { mask, rank: analysis.rank, event: analysis.event })
+        let sample = analysis.noise.iter().step_by(61);
+        let unrest = sample.clone().sum::<f32>() / sample.len() as f32;
+        Ok(Separation { mask, unrest, rank: analysis.rank, event: analysis.event })
     }
 
     /// The background of the last frame.

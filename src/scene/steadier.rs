@@ -13,15 +13,18 @@ use crate::subspace::{Bound, Projector, Thresholds};
 
 /// One landmark is taken from each tile of a grid this many tiles wide and high.
 const TILES: usize = 18;
-const FEWEST_LANDMARKS: usize = 16;
+const FEWEST_LANDMARKS: usize = 40;
 /// A difference across two cells, in levels, below which its direction means little.
 const FAINT_EDGE: f32 = 4.0;
+const LEAST_EDGE: f32 = 10.0;
 /// The largest shake that is followed, as a share of the frame's longer side.
 const REACH: f32 = 0.06;
 /// Agreement above which no search is made, and that a search must reach and gain to be believed.
 const SETTLED: f32 = 0.85;
-const CREDIBLE: f32 = 0.55;
+const CREDIBLE: f32 = 0.6;
 const GAIN: f32 = 0.05;
+/// Agreement below which the camera is taken to be at rest.
+const LOST: f32 = 0.4;
 
 #[derive(Clone)]
 struct Landmark {
@@ -50,7 +53,7 @@ impl Steadier {
             let strength = |cell: usize| edge(cell)[(row + column) % 2].abs() / (FAINT_EDGE + 2.0 * noise[cell]);
             let cells = iproduct!(tile(row, grid.height), tile(column, grid.width)).map(|(y, x)| y * grid.width + x);
             let best = cells.map(|cell| (strength(cell), cell)).max_by(|a, b| a.0.total_cmp(&b.0))?;
-            (best.0 > 2.0).then_some(best.1)
+            (edge(best.1)[(row + column) % 2].abs() > LEAST_EDGE).then_some(best.1)
         };
         let cells: Vec<usize> = iproduct!(0..TILES, 0..TILES).filter_map(strongest).collect();
 
@@ -71,6 +74,9 @@ impl Steadier {
 
     /// Finds the shift of `picture`, and writes its vector with that shift undone. `spare` is workspace.
     pub fn steady(&mut self, grid: &Grid, picture: Picture, spare: &mut Image, vector: &mut [f32]) {
+        if !self.can_tell() {
+            self.shift = Shift::default();
+        }
         sample(grid, picture, self.shift, spare, vector);
         self.agreement = self.agreement_with(grid, vector);
         if !self.can_tell() {
@@ -101,8 +107,16 @@ impl Steadier {
             }
         }
         if self.agreement > CREDIBLE {
-            let cells = self.small_movement(grid, vector);
+            let (cells, from, before) = (self.small_movement(grid, vector), self.shift, self.agreement);
             move_by(self, cells, vector);
+            if self.agreement < before {
+                let back = [from.x - self.shift.x, from.y - self.shift.y].map(|pixels| pixels as f32 / grid.cell as f32);
+                move_by(self, back, vector);
+            }
+        } else if self.agreement < LOST {
+            // Ripples drift together for a moment, and must not carry the view off with them.
+            let home = [self.shift.x, self.shift.y].map(|pixels| -pixels as f32 / grid.cell as f32);
+            move_by(self, home, vector);
         }
     }
 
@@ -138,7 +152,7 @@ impl Steadier {
 }
 
 fn sample(grid: &Grid, picture: Picture, shift: Shift, spare: &mut Image, vector: &mut [f32]) {
-    grid.sample(picture.shifted(shift, spare), 0..grid.height, vector);
+    grid.sample(picture.shifted(shift, spare), vector);
 }
 
 #[inline(always)]

@@ -4,13 +4,12 @@
 //! it are filled in, and PCA runs on the result.
 
 use itertools::izip;
-use multiversion::multiversion;
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::Options;
 use super::detector::{Detector, Workspace};
 use super::evidence::CUES;
-use super::filters::around;
+use super::filters::{around, quantile};
 use super::grid::Grid;
 use super::picture::{Image, Picture, Shift};
 use super::plate::Plate;
@@ -28,9 +27,10 @@ const SAMPLES_PER_PICTURE: usize = 6;
 const CALM: f32 = 2.0;
 /// The first guess at the noise is this quantile of each cue, which objects seldom reach down to, scaled up.
 const QUIET_QUANTILE: f32 = 0.35;
-const QUIET_TO_MEAN: f32 = 1.8;
+const QUIET_TO_MEAN: f32 = 1.3;
 const PRINCIPAL_OVER_NOISE: f32 = 1.5;
 
+#[derive(Clone)]
 struct Sample {
     vector: Vec<f32>,
     shift: Shift,
@@ -38,6 +38,7 @@ struct Sample {
 }
 
 /// Learns a background from the first frames of a video, in memory that does not grow with their number.
+#[derive(Clone)]
 pub struct Trainer {
     grid: Grid,
     options: Options,
@@ -78,8 +79,14 @@ impl Trainer {
     /// Builds the model. To get masks for the training frames too, give them to the separator again.
     pub fn finish(self) -> Separator {
         let options = self.options.clone();
+        self.finish_with(&options)
+    }
+
+    /// [`Trainer::finish`] under other options. The resolution stays that of the frames already taken.
+    pub fn finish_with(mut self, options: &Options) -> Separator {
+        self.options = options.clone();
         let (detector, plate) = self.learn();
-        Separator::new(detector, plate, options)
+        Separator::new(detector, plate, options.clone())
     }
 
     pub(super) fn take(&mut self, picture: Picture) {
@@ -97,7 +104,7 @@ impl Trainer {
         let (mut vector, mut hidden) = (vec![0.0; 3 * grid.len()], vec![0; grid.len()]);
         match &mut self.steadier {
             Some(steadier) => steadier.steady(grid, picture, &mut self.spare, &mut vector),
-            None => grid.sample(picture, 0..grid.height, &mut vector),
+            None => grid.sample(picture, &mut vector),
         }
         let shift = self.steadier.as_ref().map_or(Shift::default(), |steadier| steadier.shift);
         if self.steadier.as_ref().is_none_or(|steadier| !steadier.can_tell()) {
@@ -136,7 +143,7 @@ impl Trainer {
 
         let mut plate = Plate::new(&grid, &median);
         for (picture, sample) in izip!(&self.pictures, self.samples.iter().step_by(SAMPLES_PER_PICTURE)) {
-            plate.blend(picture.picture(), &sample.hidden, 0..grid.height);
+            plate.blend(picture.picture(), &sample.hidden);
         }
         let mut detector = Detector::new(grid, self.predictor(filled), noise, 0.0);
         let agreements = self.samples.iter().map(|sample| detector.steadier.agreement_with(&grid, &sample.vector));
@@ -229,23 +236,3 @@ pub(super) fn same_size(grid: &Grid, picture: Picture) -> Result<()> {
     Err(Error::Usage(format!("the frame is {found_width} x {found_height}, but the model is for {width} x {height}")))
 }
 
-/// Each entry's weighted quantile over several `(values, weights)` planes, by bisection, which vectorises.
-#[multiversion(targets = "simd")]
-fn quantile(planes: &[(&[f32], &[f32])], share: f32) -> Vec<f32> {
-    const BLOCK: usize = 128;
-    let mut guesses = vec![0.0; planes[0].0.len()];
-    for (block, guesses) in guesses.chunks_mut(BLOCK).enumerate() {
-        for step in (0..12).map(|halvings| 128.0 / f32::from(1u16 << halvings)) {
-            let mut surplus = [0.0; BLOCK];
-            for (values, weights) in planes {
-                let entries = izip!(&values[block * BLOCK..], &weights[block * BLOCK..], &*guesses, &mut surplus);
-                for (value, weight, guess, surplus) in entries {
-                    *surplus += weight * (if value < guess { 1.0 } else { 0.0 } - share);
-                }
-            }
-            izip!(&mut *guesses, surplus)
-                .for_each(|(guess, surplus)| *guess += if surplus > 0.0 { -step } else { step });
-        }
-    }
-    guesses
-}

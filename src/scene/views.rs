@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Options;
-use super::detector::{Detector, LONGEST_STEP};
-use super::grid::channels;
+use super::detector::{Detector, LONGEST_STEP, coloured_share};
+use super::evidence::residual_sizes;
 use super::picture::{Image, Picture, Shift};
 use super::training::{Trainer, same_size};
 use crate::Result;
@@ -14,8 +14,9 @@ use crate::Result;
 const LOST_AGREEMENT: f32 = 0.3;
 /// or when this share of the frame is foreground,
 const LOST_COVER: f32 = 0.85;
-/// or when the colours fade or swell by this factor, as a camera switches to infrared or back.
-const LOST_COLOUR: f32 = 5.0;
+/// or when the share of the cells that have any colour crosses between these, as infrared goes on or off.
+const GREY: f32 = 0.02;
+const COLOURED: f32 = 0.7;
 /// Seconds for which a view must stay lost, and from which the new one is learnt.
 const PATIENCE: f32 = 0.3;
 const RETRAINING: f32 = 2.0;
@@ -40,7 +41,7 @@ pub enum Event {
 /// One frame as the cells show it, for a [`Finisher`](super::Finisher) to bring to full size.
 pub struct Analysis {
     pub(super) shift: Shift,
-    pub(super) frame: Vec<f32>,
+    pub(super) residual: Vec<f32>,
     pub(super) background: Vec<f32>,
     pub(super) noise: Vec<f32>,
     pub(super) mask: Vec<u8>,
@@ -86,7 +87,7 @@ impl Analyser {
         let Detector { work, noise, steadier, predictor, grid, .. } = &self.detector;
         let analysis = Analysis {
             shift: steadier.shift,
-            frame: work.frame.clone(),
+            residual: residual_sizes(&work.frame, &work.background),
             background: work.background.clone(),
             noise: noise[..grid.len()].to_vec(),
             mask: work.support.mask.clone(),
@@ -147,8 +148,9 @@ impl Analyser {
 fn is_lost(detector: &Detector) -> bool {
     let Detector { steadier, usual_agreement, work, .. } = detector;
     let moved = steadier.can_tell() && *usual_agreement > 0.5 && steadier.agreement < LOST_AGREEMENT * usual_agreement;
-    let [seen, expected] = [&work.frame, &work.background].map(|vector| colourfulness(vector));
-    moved || cover(detector) > LOST_COVER || seen.max(expected) > LOST_COLOUR * (seen.min(expected) + 0.1)
+    let (seen, usual) = (coloured_share(&work.frame), detector.usual_colour);
+    let recoloured = (seen < GREY && usual > 10.0 * GREY) || (usual < GREY && seen > COLOURED);
+    moved || recoloured || cover(detector) > LOST_COVER
 }
 
 /// The share of the cells that are foreground.
@@ -157,11 +159,3 @@ fn cover(detector: &Detector) -> f32 {
     mask.iter().map(|&label| u32::from(label)).sum::<u32>() as f32 / mask.len() as f32
 }
 
-/// The mean difference in chroma between cells a little way apart, which a uniform tint does not raise.
-fn colourfulness(vector: &[f32]) -> f32 {
-    let [_, u, v] = channels(vector);
-    let stride = u.len() / 500 + 1;
-    let steps =
-        (stride..u.len()).step_by(stride).map(|at| (u[at] - u[at - stride]).abs() + (v[at] - v[at - stride]).abs());
-    steps.sum::<f32>() * stride as f32 / u.len() as f32
-}

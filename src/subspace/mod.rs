@@ -2,20 +2,33 @@
 //!
 //! Each measurement is `m = ℓ + s`, where `s` is sparse and `ℓ` lies in a subspace that changes slowly.
 //! [`Reprocs::step`] is the loop of the paper's Algorithm 2: a [`Projector`] does its steps 1 and 2, and a
-//! [`Tracker`] its step 3.
+//! [`Tracker`] its step 3. A [`Recipe`] sets any of the paper's algorithms up from a training prefix.
 //!
 //! Vectors are rows throughout: a basis is r × n (the paper's Pᵀ), and a batch is α × n.
 
 mod blas;
+mod cluster_pca;
+mod homotopy;
 mod pca;
 mod projector;
+mod recipe;
+mod recursive;
+mod reprocs;
+mod spectrum;
 mod tracker;
+mod undersampled;
 
-pub use pca::{Keep, Subspace, projection_pca};
+use ndarray::NdFloat;
+
+pub use cluster_pca::Clusters;
+pub use homotopy::{Stop, weighted_l1};
+pub use pca::{Keep, Subspace, projection_pca, pseudoinverse};
 pub use projector::{Anchor, Bound, Fit, Projector, Thresholds};
+pub use recipe::{Algorithm, Recipe};
+pub use recursive::Recovery;
+pub use reprocs::{Online, Reprocs, Split};
+pub use spectrum::Spectrum;
 pub use tracker::{Addition, Change, Deletion, Schedule, Tracker};
-
-use ndarray::{Array1, ArrayView1, NdFloat};
 
 /// `f32` or `f64`. Whatever is only r × r is always computed in `f64`.
 pub trait Real: NdFloat + Into<f64> {
@@ -32,63 +45,6 @@ impl Real for f32 {
 impl Real for f64 {
     fn of(value: f64) -> Self {
         value
-    }
-}
-
-/// One measurement, split in two.
-pub struct Split<T> {
-    /// The low-rank part, ℓ̂.
-    pub low_rank: Array1<T>,
-    /// The sparse part, ŝ: zero off the support.
-    pub sparse: Array1<T>,
-    /// The estimated support, T̂, in rising order.
-    pub support: Vec<usize>,
-}
-
-/// The recursive algorithm: splits each vector with the current subspace, then learns from the result.
-pub struct Reprocs<T> {
-    tracker: Tracker<T>,
-    projector: Projector<T>,
-    thresholds: Thresholds,
-    support_weight: T,
-    weights: Vec<T>,
-}
-
-impl<T: Real> Reprocs<T> {
-    /// Starts from an initial subspace, such as [`projection_pca`] of a training prefix.
-    ///
-    /// `support_weight` is the ℓ1 weight of the previous support: 1 for plain ℓ1, less for modified-CS.
-    pub fn new(initial: Subspace<T>, schedule: Schedule, thresholds: Thresholds, support_weight: f64) -> Self {
-        Self {
-            projector: Projector::new(initial.basis.clone()),
-            weights: vec![T::one(); initial.basis.ncols()],
-            tracker: Tracker::new(initial, schedule),
-            thresholds,
-            support_weight: T::of(support_weight),
-        }
-    }
-
-    /// The current estimate of the subspace.
-    pub fn subspace(&self) -> &Subspace<T> {
-        self.tracker.subspace()
-    }
-
-    /// Splits the next measurement, which has the basis's length.
-    pub fn step(&mut self, measurement: ArrayView1<T>) -> Split<T> {
-        let (fit, support) = self.projector.recover(measurement, &self.weights, self.thresholds, None);
-
-        let mut sparse = Array1::zeros(measurement.len());
-        self.weights.fill(T::one());
-        for &row in &support {
-            sparse[row] = fit.residual[row];
-            self.weights[row] = self.support_weight;
-        }
-        let low_rank = &measurement - &sparse;
-
-        if self.tracker.learn(low_rank.view()) {
-            self.projector = Projector::new(self.tracker.subspace().basis.clone());
-        }
-        Split { low_rank, sparse, support }
     }
 }
 

@@ -3,8 +3,8 @@
 //! They come from the Gram matrix of the batch's shorter side, so nothing is ever n × n unless n < α.
 
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
-use ndarray_linalg::{Eigh, UPLO};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray_linalg::{Eigh, SolveC, UPLO};
 
 use super::{Real, blas};
 
@@ -36,10 +36,10 @@ impl<T: Real> Subspace<T> {
 
     /// The first `rank` directions, followed by those of `other`.
     pub(crate) fn joined(&self, rank: usize, other: &Self) -> Self {
-        Self {
-            basis: concatenate![Axis(0), self.basis.slice(s![..rank, ..]), other.basis],
-            energies: [&self.energies[..rank], &other.energies].concat(),
-        }
+        let mut basis = Array2::zeros((rank + other.rank(), self.basis.ncols()));
+        basis.slice_mut(s![..rank, ..]).assign(&self.basis.slice(s![..rank, ..]));
+        basis.slice_mut(s![rank.., ..]).assign(&other.basis);
+        Self { basis, energies: [&self.energies[..rank], &other.energies].concat() }
     }
 }
 
@@ -108,6 +108,19 @@ pub(super) fn combine<T: Real>(mixture: &Array2<f64>, rows: ArrayView2<T>) -> Ar
 /// The inner products of every pair of rows.
 pub(super) fn gram<T: Real>(rows: ArrayView2<T>) -> Array2<f64> {
     rows.dot(&rows.t()).mapv(Into::into)
+}
+
+/// Solves a positive semidefinite system, with the least ridge that makes it definite. Zero if even that fails.
+pub(super) fn solve(mut normal: Array2<f64>, right: &Array1<f64>) -> Array1<f64> {
+    blas::use_one_thread();
+    normal.diag_mut().mapv_inplace(|entry| entry * (1.0 + 1e-13) + f64::MIN_POSITIVE);
+    (!normal.is_empty()).then(|| normal.solvec(right).ok()).flatten().unwrap_or_else(|| Array1::zeros(right.len()))
+}
+
+/// The matrix that gives the shortest least-squares solution of `matrix × x = y`.
+pub fn pseudoinverse(matrix: &Array2<f64>) -> Array2<f64> {
+    let Subspace { basis, energies } = projection_pca(matrix.view(), Subspace::empty(matrix.ncols()).basis.view(), Keep::leading(usize::MAX));
+    (&basis.t() / (Array1::from(energies) * matrix.nrows() as f64)).dot(&basis.dot(&matrix.t()))
 }
 
 /// The eigenvalues of a symmetric matrix, falling, and its eigenvectors as rows. None, if it is not finite.

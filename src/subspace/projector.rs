@@ -5,11 +5,11 @@
 //! unknowns `a`. Reweighted least squares solves that, with λ set so that the clipped residual has norm ξ.
 //! Least squares on the support is one more step of the same fit, with no weight on the support.
 
+use itertools::{Itertools, izip};
 use ndarray::linalg::general_mat_vec_mul;
-use ndarray::{Array1, Array2, ArrayView1, Axis};
-use ndarray_linalg::SolveC;
+use ndarray::{Array1, Array2, ArrayView1};
 
-use super::pca::gram;
+use super::pca::{gram, solve};
 use super::{Real, blas, median};
 
 /// How closely the ℓ1 step must explain the measurement.
@@ -80,6 +80,7 @@ impl<T: Real> Projector<T> {
     }
 
     /// Steps 1b to 1d: the ℓ1 step, the support estimate, and least squares off that support.
+    /// Entries of no weight stay out of the least squares too.
     pub fn recover(
         &self,
         measurement: ArrayView1<T>,
@@ -90,11 +91,9 @@ impl<T: Real> Projector<T> {
         let mut descent = self.descend(measurement, weights, thresholds, anchor);
         let lambda = T::of(descent.fit.lambda);
         let omega = thresholds.support.map_or(lambda, T::of);
-        let support: Vec<usize> = (descent.fit.residual.iter().zip(weights).enumerate())
-            .filter(|(_, (residual, weight))| residual.abs() > lambda * **weight + omega)
-            .map(|(row, _)| row)
-            .collect();
-        descent.step(support.iter().map(|&row| (row, T::one())));
+        let support = descent.beyond(weights, lambda, omega);
+        let cuts = support.iter().copied().merge(weights.iter().positions(T::is_zero)).dedup();
+        descent.step(&cuts.map(|row| (row, T::one())).collect::<Vec<_>>());
         (descent.fit, support)
     }
 
@@ -118,17 +117,15 @@ impl<T: Real> Projector<T> {
     ) -> Descent<'a, T> {
         let mut descent = Descent::new(self, measurement, anchor);
         if anchor.is_none() {
-            descent.step(weights.iter().enumerate().filter(|(_, w)| w.is_zero()).map(|(row, _)| (row, T::one())));
+            descent.step(&weights.iter().positions(T::is_zero).map(|row| (row, T::one())).collect::<Vec<_>>());
         }
         loop {
             descent.fit.lambda = thresholds.bound.lambda(&descent.fit.residual, weights);
             descent.fit.iterations += 1;
             let lambda = T::of(descent.fit.lambda);
-            let clipped: Vec<(usize, T)> = (descent.fit.residual.iter().zip(weights).enumerate())
-                .filter(|(_, (residual, weight))| residual.abs() > lambda * **weight)
-                .map(|(row, (residual, &weight))| (row, T::one() - lambda * weight / residual.abs()))
-                .collect();
-            let moved = descent.step(clipped.into_iter());
+            let share = |row: usize| (row, T::one() - lambda * weights[row] / descent.fit.residual[row].abs());
+            let cuts: Vec<(usize, T)> = descent.beyond(weights, lambda, T::zero()).into_iter().map(share).collect();
+            let moved = descent.step(&cuts);
             if moved <= thresholds.tolerance * descent.fit.lambda || descent.fit.iterations == MOST_ITERATIONS {
                 return descent;
             }
@@ -147,7 +144,7 @@ struct Descent<'a, T> {
 
 impl<'a, T: Real> Descent<'a, T> {
     fn new(projector: &'a Projector<T>, measurement: ArrayView1<T>, anchor: Option<&'a Anchor>) -> Self {
-        let mut residual = measurement.to_owned();
+        let mut residual = measurement.as_standard_layout().into_owned();
         let mut coefficients = Array1::zeros(projector.basis.nrows());
         if let Some(anchor) = anchor {
             coefficients.assign(&anchor.coefficients);
@@ -157,13 +154,24 @@ impl<'a, T: Real> Descent<'a, T> {
         Self { projector, anchor, correlation, fit: Fit { coefficients, residual, lambda: 0.0, iterations: 0 } }
     }
 
+    /// The entries whose residual exceeds `λwᵢ + margin`.
+    fn beyond(&self, weights: &[T], lambda: T, margin: T) -> Vec<usize> {
+        let residual = self.fit.residual.as_slice().unwrap_or_default();
+        izip!(residual, weights).positions(|(residual, &weight)| residual.abs() > lambda * weight + margin).collect()
+    }
+
     /// Solves least squares with each listed entry's weight cut by its share. Returns the fit's RMS movement.
-    fn step(&mut self, cuts: impl Iterator<Item = (usize, T)>) -> f64 {
+    fn step(&mut self, cuts: &[(usize, T)]) -> f64 {
         let Projector { entries, gram: whole, .. } = self.projector;
-        let (rows, roots): (Vec<usize>, Vec<T>) = cuts.map(|(row, share)| (row, share.sqrt())).unzip();
-        let roots = Array1::from(roots);
-        let cut = entries.select(Axis(0), &rows) * roots.view().insert_axis(Axis(1));
-        let cut_residual = self.fit.residual.select(Axis(0), &rows) * &roots;
+        let rank = entries.ncols();
+        let (mut cut, mut cut_residual) = (Array2::zeros((cuts.len(), rank)), Array1::zeros(cuts.len()));
+        if let (Some(cut), Some(entries)) = (cut.as_slice_mut(), entries.as_slice()) {
+            for (cut, residual, &(row, share)) in izip!(cut.chunks_exact_mut(rank.max(1)), &mut cut_residual, cuts) {
+                let root = share.sqrt();
+                izip!(cut, &entries[row * rank..]).for_each(|(cut, &entry)| *cut = entry * root);
+                *residual = self.fit.residual[row] * root;
+            }
+        }
 
         let mut normal = whole - gram(cut.t());
         let mut gradient = &self.correlation - cut_residual.dot(&cut).mapv(Into::<f64>::into);
@@ -173,7 +181,7 @@ impl<'a, T: Real> Descent<'a, T> {
             normal.diag_mut().scaled_add(1.0, &anchor.stiffness);
             gradient += &((&anchor.coefficients - &self.fit.coefficients) * &anchor.stiffness);
         }
-        let Some(Ok(change)) = (!normal.is_empty()).then(|| normal.solvec(&gradient)) else { return 0.0 };
+        let change = solve(normal, &gradient);
 
         let shift = whole.dot(&change);
         self.fit.coefficients += &change;
@@ -195,9 +203,9 @@ impl Bound {
         match self {
             Self::Norm(norm) => lambda_for_norm(weighed.filter(|&(_, weight)| weight > 0.0).collect(), norm),
             Self::Deviations { count, floor } => {
-                let sample = weighed.step_by((weights.len() / MEDIAN_SAMPLE) | 1);
-                let mut sizes: Vec<f64> = sample.filter(|&(_, weight)| weight > 0.0).map(|(size, _)| size).collect();
-                (count * DEVIATION_PER_MEDIAN * median(&mut sizes).unwrap_or(0.0)).max(floor)
+                let sample = (0..weights.len()).step_by((weights.len() / MEDIAN_SAMPLE) | 1);
+                let mut sizes: Vec<T> = sample.filter(|&row| !weights[row].is_zero()).map(|row| residual[row].abs()).collect();
+                (count * DEVIATION_PER_MEDIAN * median(&mut sizes).map_or(0.0, Into::into)).max(floor)
             }
         }
     }

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use super::Real;
+use super::cluster_pca::{ClusterPca, Clusters};
 use super::pca::{Keep, Subspace, combine, eigen, gram, projection_pca};
 
 /// When and how the subspace is updated.
@@ -12,6 +13,8 @@ pub struct Schedule {
     pub batch: usize,
     /// K: the steps for which new directions are estimated afresh before they settle.
     pub steps: usize,
+    /// Detection adds no direction beyond this rank.
+    pub most_rank: usize,
     /// How new directions are found.
     pub addition: Addition,
     /// How old directions are dropped.
@@ -41,6 +44,8 @@ pub struct Change {
 pub enum Deletion {
     /// Not at all, as in Algorithm 2.
     Never,
+    /// By cluster-PCA, as in Algorithm 3.
+    Clusters(Clusters),
     /// By diagonalising a fading covariance of the coefficients, and keeping its strongest directions.
     Fading {
         /// The share of the covariance that outlives each batch.
@@ -63,6 +68,9 @@ pub struct Tracker<T> {
     time: usize,
     /// Whether [`Tracker::amend`] has left the basis short of orthonormal.
     amended: bool,
+    cluster_pca: Option<ClusterPca<T>>,
+    /// The energy of the latest new direction, before and since the last cluster-PCA.
+    fresh: [f64; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -74,8 +82,11 @@ struct Adding {
 impl<T: Real> Tracker<T> {
     /// Starts from `initial`.
     pub fn new(initial: Subspace<T>, schedule: Schedule) -> Self {
+        let cluster_pca = match &schedule.deletion {
+ Deletion::Clusters(plan) => Some(ClusterPca::new(plan.clone(), initial.basis.ncols())),
+ _ => None };
         Self {
-            batch: Array2::zeros((schedule.batch.max(1), initial.basis.ncols())),
+ cluster_pca, fresh: [0.0; 2],           batch: Array2::zeros((schedule.batch.max(1), initial.basis.ncols())),
             settled: initial.rank(),
             subspace: initial,
             schedule,
@@ -102,14 +113,15 @@ impl<T: Real> Tracker<T> {
         self.time += 1;
         self.batch.row_mut(self.filled).assign(&low_rank);
         self.filled = (self.filled + 1) % self.batch.nrows();
+        let replaced = self.estimate_afresh(low_rank);
         if self.filled > 0 {
-            return false;
+            return replaced;
         }
         let amended = std::mem::take(&mut self.amended);
         if amended {
             self.rotate(1.0, Keep::leading(usize::MAX));
         }
-        amended | self.add() | self.delete()
+        replaced | amended | self.add() | self.fade()
     }
 
     /// Rewrites some entries of every direction, so that `coefficients` give those entries the new values.
@@ -130,26 +142,41 @@ impl<T: Real> Tracker<T> {
         self.amended = true;
     }
 
+    /// The energy of the newest direction, for as long as its estimate may still be poor.
+    pub(super) fn fresh_energy(&self) -> f64 {
+        self.fresh[0].max(self.fresh[1])
+    }
+
+    /// Feeds cluster-PCA while no change is under way, and takes its subspace when it has one.
+    fn estimate_afresh(&mut self, low_rank: ArrayView1<T>) -> bool {
+        let quiet = self.cluster_pca.as_mut().filter(|_| self.adding.is_none());
+        let Some(subspace) = quiet.and_then(|cluster_pca| cluster_pca.learn(low_rank)) else { return false };
+        (self.settled, self.subspace, self.fresh) = (subspace.rank(), subspace, [self.fresh[1], 0.0]);
+        true
+    }
+
     /// One projection-PCA step, if a change is under way or shows in this batch.
     fn add(&mut self) -> bool {
         let Adding { keep, steps_done } = match (self.adding, &self.schedule.addition) {
             (Some(adding), _) => adding,
-            (None, &Addition::Detected(keep)) => Adding { keep, steps_done: 0 },
+            (None, &Addition::Detected(keep)) => Adding { keep: Keep { most: keep.most.min(self.schedule.most_rank.saturating_sub(self.settled)), ..keep }, steps_done: 0 },
             (None, Addition::Known(_)) => return false,
         };
         let fresh = projection_pca(self.batch.view(), self.subspace.basis.slice(s![..self.settled, ..]), keep);
         if fresh.rank() == 0 && self.adding.is_none() {
             return false;
         }
+        self.fresh[1] = self.fresh[1].max(fresh.energies.first().copied().unwrap_or(0.0));
         self.subspace = self.subspace.joined(self.settled, &fresh);
         self.adding = Some(Adding { keep, steps_done: steps_done + 1 });
         if steps_done + 1 >= self.schedule.steps {
             (self.settled, self.adding) = (self.subspace.rank(), None);
+            self.cluster_pca.iter_mut().for_each(ClusterPca::begin);
         }
         true
     }
 
-    fn delete(&mut self) -> bool {
+    fn fade(&mut self) -> bool {
         match self.schedule.deletion {
             Deletion::Fading { memory, keep } if self.adding.is_none() => self.rotate(memory, keep),
             _ => return false,

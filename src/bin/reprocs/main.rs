@@ -1,5 +1,12 @@
 //! The `reprocs` command.
 
+mod batch;
+mod evaluate;
+mod train;
+mod tune;
+mod decompose;
+mod inspect;
+mod simulate;
 mod options;
 mod separate;
 mod terminal;
@@ -8,7 +15,7 @@ use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use reprocs::job::{Settings, Status, ffmpeg_version};
+use reprocs::job::{MatrixSettings, Settings, Status, ffmpeg_version};
 use reprocs::{Error, Result};
 
 static VERSION: LazyLock<String> =
@@ -29,8 +36,19 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Separate(separate::Args),
+    Batch(batch::Args),
+    Train(train::Args),
+    Evaluate(evaluate::Args),
+    Tune(tune::Args),
+ Decompose(decompose::Args),
+ Inspect(inspect::Args),
+ Simulate(simulate::Args),
     /// Print the default settings, each explained, as a file for --config
-    Config,
+    Config {
+        /// The command whose settings to print
+        #[arg(default_value = "separate", value_parser = ["separate", "decompose"])]
+        command: String,
+    },
     /// Print completions for a shell
     Completions {
         /// The shell to complete in
@@ -57,7 +75,15 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status> {
     match command {
         Command::Separate(args) => return args.run(),
-        Command::Config => terminal::print(Settings::COMMENTED)?,
+        Command::Batch(args) => return args.run(),
+        Command::Train(args) => return args.run(),
+        Command::Evaluate(args) => return args.run(),
+        Command::Tune(args) => return args.run(),
+        Command::Decompose(args) => return args.run(),
+        Command::Inspect(args) => return args.run(),
+        Command::Simulate(args) => return args.run(),
+        Command::Config { command } if command == "decompose" => terminal::print(MatrixSettings::COMMENTED)?,
+        Command::Config { .. } => terminal::print(Settings::COMMENTED)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "reprocs", &mut script);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use reprocs::Result;
-use reprocs::job::{Control, Layers, Progress};
+use reprocs::job::{Control, Layers, Progress, Settings};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 /// How the run is carried out.
@@ -67,13 +67,7 @@ impl Configured {
         }
         self.set.iter().for_each(|(key, text)| layers.text("--set", key, text));
         for (key, text) in named {
-            text.iter().for_each(|text| {
-                layers.value(
-                    &format!("--{key}"),
-                    key,
-                    text.parse::<f64>().map_or(toml::Value::from(text.as_str()), Into::into),
-                )
-            });
+            text.iter().for_each(|text| layers.text(&format!("--{key}"), key, text));
         }
         Ok(layers)
     }
@@ -100,13 +94,10 @@ pub struct Footage {
 }
 
 impl Footage {
-    pub fn layers(&self) -> Result<Layers> {
-        self.configured.layers(&[
-            ("train", &self.train),
-            ("start", &self.start),
-            ("end", &self.end),
-            ("fps", &self.fps),
-        ])
+    /// The settings from these options, and from a command's own `named` ones.
+    pub fn settings(&self, named: &[(&str, &Option<String>)]) -> Result<Settings> {
+        let own = [("train", &self.train), ("start", &self.start), ("end", &self.end), ("fps", &self.fps)];
+        self.configured.layers(&[&own, named].concat())?.resolve()
     }
 }
 

@@ -6,7 +6,7 @@ use reprocs::Result;
 use reprocs::job::{Report, Settings, Status, separate_file};
 
 use crate::options::{Footage, Running, named_after};
-use crate::terminal::{Bar, conclude};
+use crate::terminal::{conclude, watch};
 
 /// Split one video into background, foreground and masks
 #[derive(clap::Args)]
@@ -31,20 +31,23 @@ pub struct Args {
 /// The options that decide what a separation gives.
 #[derive(clap::Args)]
 pub struct Separation {
-    /// What to write [default: background,foreground,masks]
+    /// What to write: any of background, foreground, masks, mask-video, overlay, alpha and objects
+    /// [default: background,foreground,masks]
     #[arg(long, value_name = "LIST")]
     outputs: Option<String>,
+    /// Start from a model saved by `reprocs train`, in place of a training prefix
+    #[arg(long, value_name = "FILE")]
+    model: Option<String>,
+    /// Find foreground only where this picture is white
+    #[arg(long, value_name = "IMAGE")]
+    roi: Option<String>,
     #[command(flatten)]
     footage: Footage,
 }
 
 impl Separation {
     pub fn settings(&self) -> Result<Settings> {
-        let mut layers = self.footage.layers()?;
-        if let Some(outputs) = &self.outputs {
-            layers.value("--outputs", "outputs", outputs.as_str());
-        }
-        layers.resolve()
+        self.footage.settings(&[("outputs", &self.outputs), ("model", &self.model), ("roi", &self.roi)])
     }
 }
 
@@ -52,10 +55,7 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let settings = self.separation.settings()?;
         let output = self.output.unwrap_or_else(|| named_after(&self.input, "_separated"));
-        let report = {
-            let bar = Bar::new(&self.running, "frames");
-            separate_file(&self.input, &output, &settings, &self.running.control(&|progress| bar.show(progress)))?
-        };
+        let report = watch(&self.running, "frames", |control| separate_file(&self.input, &output, &settings, control))?;
         conclude(&self.running, &report, &report.warnings, summary(&report, &settings))?;
         Ok(report.status)
     }

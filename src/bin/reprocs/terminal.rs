@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
-use reprocs::job::Progress;
+use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
+use reprocs::job::{Control, Progress};
 use reprocs::{Error, Result};
 use serde::Serialize;
 
@@ -35,6 +35,12 @@ pub fn conclude(running: &Running, report: &impl Serialize, warnings: &[String],
     Ok(())
 }
 
+/// Runs `job` under a progress bar that counts `unit`.
+pub fn watch<T>(running: &Running, unit: &'static str, job: impl FnOnce(&Control) -> Result<T>) -> Result<T> {
+    let bar = Bar::new(running, unit);
+    job(&running.control(&|progress| bar.show(progress)))
+}
+
 /// A progress bar, shown only on a terminal, that goes when it is dropped.
 pub struct Bar(pub ProgressBar);
 
@@ -52,15 +58,23 @@ impl Bar {
                 None => write!(line, "{done} {unit}, {rate:.0} a second"),
             };
         };
-        if let Ok(style) = ProgressStyle::with_template("{prefix}{msg:10} {bar:24.cyan/blue} {count}") {
+        if let Ok(style) = ProgressStyle::with_template("{msg:10} {bar:24.cyan/blue} {count}  {prefix:.dim}") {
             bar.set_style(style.with_key("count", count).progress_chars("━╸─"));
         }
         Self(bar)
     }
 
+    /// Makes this one of several bars, known by its `name`.
+    pub fn among(self, all: &MultiProgress, name: String) -> Self {
+        if !self.0.is_hidden() {
+            all.add(self.0.clone()).set_prefix(name);
+        }
+        self
+    }
+
     pub fn show(&self, Progress { task, done, total }: Progress) {
         let bar = &self.0;
-        if done <= 1 {
+        if done <= 1 || done < bar.position() || bar.message() != task {
             bar.reset();
             bar.set_message(task);
         }

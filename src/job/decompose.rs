@@ -1,0 +1,168 @@
+//! Robust PCA of a matrix on disk, streamed.
+
+use std::path::Path;
+use std::time::Instant;
+
+use ndarray::{Array1, Array2, ArrayView1};
+use serde::Serialize;
+
+use super::folder::Folder;
+use super::pipeline::{Pipeline, Timesheet};
+use super::settings::DEFAULT_TRAINING;
+use super::{Checked, Control, MatrixInput, MatrixSettings, Progress, Status};
+use crate::error::At;
+use crate::media::{MatrixReader, MatrixWriter};
+use crate::subspace::pseudoinverse;
+use crate::{Error, Result};
+
+const FILES: [&str; 4] = ["low_rank.npy", "sparse.npy", "basis.npy", "run.toml"];
+/// Entries read at a time.
+const BLOCK: usize = 1 << 19;
+/// The most entries held at once (4 GB), and the largest matrix whose eigenvalues are taken.
+const MOST_ENTRIES: usize = 500_000_000;
+const MOST_SIDE: usize = 5000;
+
+/// The summary of a matrix's decomposition.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MatrixReport {
+    /// Always `Complete`: a run that is stopped keeps nothing.
+    pub status: Status,
+    /// The vectors, training ones included.
+    pub steps: usize,
+    /// The entries in each.
+    pub length: usize,
+    /// The vectors learnt from first.
+    pub training_steps: usize,
+    /// The rank after training.
+    pub initial_rank: usize,
+    /// The rank at the end.
+    pub rank: usize,
+    /// Each step, from 1, at which the rank changed, with the new rank. The first thousand.
+    pub rank_changes: Vec<(usize, usize)>,
+    /// The mean share of entries in the support, after training.
+    pub sparse_share: f64,
+    /// The time that the run took.
+    pub seconds: f64,
+    /// The part of it spent computing, and not waiting for files.
+    pub computing_seconds: f64,
+    /// What the user should know, in sentences.
+    pub warnings: Vec<String>,
+}
+
+/// Splits the matrix in the `.npy` file `input` into low-rank and sparse parts, in the folder `output`.
+pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control: &Control) -> Result<MatrixReport> {
+    let start = Instant::now();
+    let MatrixInput { time_in_rows: by_rows, ref sensing, ref mixing, .. } = settings.input;
+    let mut reader = MatrixReader::open(input, by_rows)?;
+    let (steps, length, as_f32) = (reader.steps, reader.length, reader.is_f32);
+    let train = training_steps(input, settings, steps, length)?;
+    let inputs: Vec<&Path> = [sensing, mixing].into_iter().filter_map(Option::as_deref).chain([input]).collect();
+    let sensing = sensing.as_deref().map(|path| operator(path, length)).transpose()?;
+    let unmix = mixing.as_deref().map(|path| operator(path, length).map(|mixing| pseudoinverse(&mixing))).transpose()?;
+    let folder = Folder::claim(output, &FILES, control.overwrite, &inputs)?;
+
+    let sparse_length = sensing.as_ref().map_or(length, Array2::ncols);
+    let mut low_rank = MatrixWriter::create(folder.file(FILES[0]), steps, unmix.as_ref().map_or(length, Array2::nrows), by_rows, as_f32)?;
+    let mut sparse = MatrixWriter::create(folder.file(FILES[1]), steps, sparse_length, by_rows, as_f32)?;
+    let mut write = |part: ArrayView1<f64>, rest: ArrayView1<f64>| {
+        low_rank.write(unmix.as_ref().map(|unmix| unmix.dot(&part)).as_ref().map_or(part.view(), |unmixed| unmixed.view()))?;
+        sparse.write(rest)
+    };
+    let mut read = |range| {
+        let block = reader.read(range)?;
+        if sensing.is_some() && block.iter().any(|value| value.is_nan()) {
+            return Err(Error::file(input, "it has missing entries, which undersampled recovery does not take"));
+        }
+        Ok(block)
+    };
+
+    let (mut training, timesheet) = (read(0..train)?, Timesheet::default());
+    let mut method = timesheet.time("compute", || settings.recipe.start(&mut training, sensing.as_ref()));
+    training.outer_iter().try_for_each(|vector| write(vector, Array1::zeros(sparse_length).view()))?;
+    drop(training);
+
+    let size = (BLOCK / length).max(16);
+    let (initial_rank, mut rank_changes, mut done, mut supported) = (method.subspace().rank(), Vec::new(), train, 0);
+    std::thread::scope(|scope| {
+        let pipeline = Pipeline::new(scope, control.threads, (BLOCK, 4), &timesheet);
+
+        let blocks = pipeline.source("read", (train..steps).step_by(size).map(|first| read(first..steps.min(first + size))));
+        let split = |block: Array2<f64>| {
+            let step = |vector| control.carry_on().map(|()| (method.step(vector), method.subspace().rank()));
+            block.outer_iter().map(step).collect::<Result<Vec<_>>>()
+        };
+        for block in pipeline.stage("compute", blocks, split) {
+            for (split, rank) in block? {
+                write(split.low_rank.view(), split.sparse.view())?;
+                (done, supported) = (done + 1, supported + split.support.len());
+                if rank != rank_changes.last().map_or(initial_rank, |&(_, rank)| rank) && rank_changes.len() < 1000 {
+                    rank_changes.push((done, rank));
+                }
+            }
+            (control.progress)(Progress { task: "splitting", done: done as u64, total: Some(steps as u64) });
+        }
+        Ok::<_, Error>(())
+    })?;
+    low_rank.finish().and(sparse.finish())?;
+
+    let subspace = method.subspace();
+    let mut basis = MatrixWriter::create(folder.file(FILES[2]), subspace.rank(), length, false, as_f32)?;
+    subspace.basis.outer_iter().try_for_each(|direction| basis.write(direction)).and(basis.finish())?;
+    let used = MatrixSettings { input: MatrixInput { train: Some(train), ..settings.input.clone() }, ..settings.clone() };
+    folder.write(FILES[3], toml::to_string(&used).at(&folder.file(FILES[3]), "write")?)?;
+
+    let sparse_share = supported as f64 / ((steps - train).max(1) * sparse_length) as f64;
+    let doubts = [
+        (train == steps, "all of it was taken for training, so nothing was separated; give a smaller --train"),
+        (train > 0 && initial_rank == 0, "no direction of its training steps stands above the noise; try a longer --train, or set rank"),
+        (sparse_share > 0.4, "the sparse part is not sparse, so the split is doubtful; `reprocs inspect` may show why"),
+    ];
+    let report = MatrixReport {
+        status: Status::Complete,
+        steps,
+        length,
+        training_steps: train,
+        initial_rank,
+        rank: subspace.rank(),
+        rank_changes,
+        sparse_share,
+        seconds: start.elapsed().as_secs_f64(),
+        computing_seconds: timesheet.into_stages().iter().filter(|(stage, _)| *stage == "compute").map(|(_, seconds)| seconds).sum(),
+        warnings: doubts.iter().filter(|(holds, _)| *holds).map(|(_, doubt)| format!("{}: {doubt}", input.display())).collect(),
+    };
+    folder.commit(&report)?;
+    Ok(report)
+}
+
+/// The length of the training prefix, once the settings are known to suit the matrix.
+fn training_steps(input: &Path, settings: &MatrixSettings, steps: usize, length: usize) -> Result<usize> {
+    let (recipe, train) = (&settings.recipe, settings.input.train.unwrap_or(steps.min(DEFAULT_TRAINING as usize)));
+    settings.check().and(recipe.check_against(train)).map_err(Error::Usage)?;
+    if settings.input.sensing.is_none() && (train == 0 || settings.input.mixing.is_some()) {
+        return Err(Error::Usage("--train 0 and --mixing are for undersampled measurements, and need --sensing".into()));
+    }
+    let held = train.max(recipe.cluster_alpha).max(recipe.alpha.unwrap_or(0));
+    let along = if settings.input.time_in_rows { "rows" } else { "columns (see --time-in-rows)" };
+    let fault = match () {
+        () if train > steps => format!("--train asks for {train} steps, but it has only {steps} {along}"),
+        () if held.saturating_mul(length) > MOST_ENTRIES || train.min(length) > MOST_SIDE => format!(
+            "learning from {held} steps of {length} entries is past the limits ({MOST_ENTRIES} values, and {MOST_SIDE} on the \
+             shorter side); lower --train and cluster_alpha, and check that time runs along its {along}"
+        ),
+        () => return Ok(train),
+    };
+    Err(Error::file(input, fault))
+}
+
+/// Reads A or B, which has a row for each of the `measurements`.
+fn operator(path: &Path, measurements: usize) -> Result<Array2<f64>> {
+    let mut reader = MatrixReader::open(path, true)?;
+    if reader.steps != measurements {
+        return Err(Error::file(path, format!("it has {} rows, but there are {measurements} measurements at each step", reader.steps)));
+    }
+    if measurements > MOST_SIDE || measurements * reader.length > MOST_ENTRIES {
+        return Err(Error::file(path, format!("it is past the limits of {MOST_SIDE} rows and {MOST_ENTRIES} values")));
+    }
+    Some(reader.read(0..measurements)?).filter(|matrix| !matrix.sum().is_nan()).ok_or_else(|| Error::file(path, "it holds NaN"))
+}

@@ -1,0 +1,94 @@
+//! Masks scored against ground truth.
+
+use std::path::Path;
+
+use image::{Rgb, RgbImage};
+use serde::Serialize;
+
+use super::folder::{Folder, holds_results, numbered_picture};
+use super::labels::{GroundTruth, Numbered, mask_of, numbered};
+use super::pipeline::{Pipeline, Timesheet};
+use super::score::{Confusion, Truth};
+use super::separate::FRAME_LOG;
+use super::{Control, Measures, Output, Progress};
+use crate::error::At;
+use crate::media::write_rgb;
+use crate::scene::Mask;
+use crate::{Error, Result};
+
+const ERRORS: &str = "errors";
+
+/// The scores of a set of masks.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The frames that had both a mask and scored truth.
+    pub frames: u64,
+    /// The measures over all their pixels.
+    #[serde(flatten)]
+    pub measures: Measures,
+    /// What the user should know, in sentences.
+    pub warnings: Vec<String>,
+}
+
+/// Scores `masks` (a run's folder, a folder of pictures, or a video) against `truth`, matched by frame number.
+///
+/// `truth_offset` is added to the truth's numbers. With an `output` folder, each frame's errors are drawn there.
+pub fn evaluate(masks: &Path, truth: &Path, truth_offset: i64, output: Option<&Path>, control: &Control) -> Result<Evaluation> {
+    let pictures = open_masks(masks, control)?;
+    let mut ground = GroundTruth::open(truth, truth_offset, control)?;
+    if let Some(output) = output.filter(|output| output.join(FRAME_LOG).exists()) {
+        return Err(Error::file(output, "it holds a separation; choose another folder with -o"));
+    }
+    let folder = output.map(|output| Folder::claim(output, &[ERRORS], control.overwrite, &[masks, truth])).transpose()?;
+    let drawings = folder.as_ref().map(|folder| folder.file(ERRORS));
+    drawings.iter().try_for_each(|drawings| std::fs::create_dir(drawings).at(drawings, "create"))?;
+
+    let (mut confusion, mut frames, mut size, timesheet) = (Confusion::default(), 0, (0, 0), Timesheet::default());
+    std::thread::scope(|scope| {
+        let binary = pictures.map(|next| {
+            next.map(|(number, picture)| (number, mask_of(&picture, if picture.iter().max() == Some(&1) { 1..=1 } else { 128..=255 })))
+        });
+        for (done, next) in (1..).zip(Pipeline::new(scope, control.threads, (1920, 1080), &timesheet).source("read", binary)) {
+            let (number, mask) = next?;
+            size = mask.size();
+            (control.progress)(Progress { task: "scoring", done, total: None });
+            control.carry_on()?;
+            let Some(truth) = ground.at(number, size)? else { continue };
+            confusion.add(&mask, &truth);
+            frames += 1;
+            drawings.iter().try_for_each(|drawings| write_rgb(&drawings.join(numbered_picture(number)), &draw(&mask, &truth)))?;
+        }
+        Ok::<_, Error>(())
+    })?;
+
+    let evaluation = Evaluation { frames, measures: confusion.measures(), warnings: Vec::from_iter(ground.finish(frames, size)?) };
+    folder.map_or(Ok(()), |folder| folder.commit(&evaluation))?;
+    Ok(evaluation)
+}
+
+fn open_masks(path: &Path, control: &Control) -> Result<Numbered<'static>> {
+    let names = [Output::Masks, Output::MaskVideo].map(Output::file_name);
+    let inner = names.iter().map(|name| path.join(name)).find(|inner| inner.exists());
+    if inner.is_none() && holds_results(path) {
+        return Err(Error::file(path, "that run wrote no masks; add masks or mask-video to --outputs"));
+    }
+    let path = inner.as_deref().unwrap_or(path);
+    let log = path.ends_with(names[1]).then(|| csv::Reader::from_path(path.with_file_name(FRAME_LOG)).ok()).flatten();
+    // A run's mask video has no numbers of its own: they are in its frames.csv.
+    let mut numbers = log.into_iter().flat_map(csv::Reader::into_records).flatten().map(|row| row.get(0)?.parse().ok());
+    let renumber = move |next: Result<(u64, _)>| next.map(|(own, picture)| (numbers.next().flatten().unwrap_or(own), picture));
+    Ok(Box::new(numbered(path, 0, control)?.map(renumber)))
+}
+
+fn draw(mask: &Mask, truth: &Truth) -> RgbImage {
+    RgbImage::from_fn(mask.size().0 as u32, mask.size().1 as u32, |x, y| {
+        Rgb(match [mask, &truth.moving, &truth.still].map(|mask| mask.get(x as usize, y as usize)) {
+            [true, true, _] => [255, 255, 255],
+            [true, _, true] => [235, 60, 40],
+            [false, true, _] => [40, 130, 255],
+            [false, _, true] => [0, 0, 0],
+            _ => [90, 90, 90],
+        })
+    })
+}

@@ -1,0 +1,113 @@
+//! Whether a video or a matrix fits the method's assumptions.
+
+use std::path::Path;
+
+use ndarray::{Array2, ArrayView1};
+use serde::Serialize;
+
+use super::clip::Clip;
+use super::folder::Folder;
+use super::pipeline::Timesheet;
+use super::report::Tally;
+use super::{Checked, Control, Progress, Settings};
+use crate::error::At;
+use crate::lab::plot::svg;
+use crate::lab::survey::Survey;
+use crate::media::MatrixReader;
+use crate::{Error, Result};
+
+const PLOT: &str = "plot.svg";
+/// The size of the paper's own sequences: 1500 frames of about 72 × 90.
+const MOST_STEPS: usize = 1500;
+const RESOLUTION: i64 = 72;
+const MOST_ENTRIES: usize = 200_000_000;
+
+/// What [`inspect`] found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The measures of the paper's Section IX-A.
+    #[serde(flatten)]
+    pub survey: Survey,
+    /// Whether ReProCS should work on it.
+    pub suitable: bool,
+    /// Why, in sentences.
+    pub findings: Vec<String>,
+    /// Options worth trying.
+    pub suggestions: Vec<String>,
+}
+
+/// Examines the first 1500 steps of a video, or of a `.npy` matrix whose time runs along its columns or its rows.
+pub fn inspect(input: &Path, output: &Path, settings: &Settings, time_in_rows: bool, control: &Control) -> Result<Inspection> {
+    settings.check().map_err(Error::Usage)?;
+    let folder = Folder::claim(output, &[PLOT], control.overwrite, &[input])?;
+    let (vectors, tally) = if input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+        let mut reader = MatrixReader::open(input, time_in_rows)?;
+        (reader.read(0..reader.steps.min(MOST_STEPS).min(MOST_ENTRIES / reader.length))?, None)
+    } else {
+        backgrounds(input, settings, control).map(|(vectors, tally)| (vectors, Some(tally)))?
+    };
+    if vectors.nrows() < 8 {
+        return Err(Error::file(input, format!("only {} steps of it can be examined, and it takes 8", vectors.nrows())));
+    }
+    (control.progress)(Progress { task: "examining", done: 0, total: None });
+    let inspection = judge(Survey::of(vectors), tally);
+    control.carry_on()?;
+    let title = input.file_name().unwrap_or(input.as_os_str()).to_string_lossy();
+    folder.write(PLOT, svg(&title, &inspection.survey.panels()).at(&folder.file(PLOT), "draw")?)?;
+    folder.commit(&inspection)?;
+    Ok(inspection)
+}
+
+/// Each frame's luma at a small size with its objects taken out, since the assumptions are about the background.
+fn backgrounds(input: &Path, settings: &Settings, control: &Control) -> Result<(Array2<f64>, Tally)> {
+    let settings = Settings { resolution: RESOLUTION, ..settings.clone() };
+    let clip = Clip::open(input, &settings, control)?;
+    let mut separator = clip.prefix(true, &Timesheet::default())?.trainer.finish();
+    let mut reader = clip.reader(false)?;
+    let total = clip.expected_frames(&reader).map(|count| count.min(MOST_STEPS as u64));
+
+    let (mut vectors, mut tally) = (None::<Array2<f64>>, Tally::default());
+    for frame in clip.frames(&mut reader).take(MOST_STEPS) {
+        let frame = frame?;
+        tally.add(&separator.push(frame.picture(), frame.time)?);
+        let luma: Vec<f64> = separator.uncovered_luma().map(f64::from).collect();
+        vectors.get_or_insert_with(|| Array2::zeros((0, luma.len()))).push_row(ArrayView1::from(&luma)).at(input, "hold")?;
+        (control.progress)(Progress { task: "reading", done: tally.frames, total });
+    }
+    control.carry_on()?;
+    Ok((vectors.ok_or_else(|| clip.no_frames())?, tally))
+}
+
+fn judge(survey: Survey, video: Option<Tally>) -> Inspection {
+    let Survey { variation, rank_90, signal_rank, signal_share, block, denseness, first_size, .. } = survey;
+    let (rank, added) = (rank_90.min(signal_rank), survey.new_directions.iter().copied().max().unwrap_or(0));
+    let unexplained = variation * (1.0 - signal_share).max(0.0).sqrt();
+    // In video, changes of a level or two matter to nothing, whatever their shape.
+    let calm = video.is_some() && variation < 2.5;
+    let low_rank = signal_share >= 0.8 && 4 * rank <= survey.steps.min(survey.length);
+
+    let mut findings = video.as_ref().map_or(Vec::new(), Tally::misgivings);
+    let suitable = findings.is_empty() && (video.is_some() || low_rank);
+    let mut suggestions = Vec::new();
+    findings.push(match () {
+        () if calm => format!("the background barely changes ({variation:.1} levels), so any rank will do"),
+        () if low_rank => format!("it is low-rank: {signal_rank} directions stand above the noise, and hold {:.0}% of its changes", 100.0 * signal_share),
+        () => format!("it is not low-rank: {:.0}% of its changes are noise to any subspace, so outliers must stand well above {unexplained:.2}", 100.0 * (1.0 - signal_share)),
+    });
+    if !calm && added > 0 && first_size > 0.3 {
+        findings.push(format!("new directions come abruptly, up to {added} in {block} steps; expect brief errors after each"));
+        suggestions.push(format!("--train {}", (3 * block).max(400).min(survey.steps / 2)));
+    }
+    if !calm && denseness > 0.7 {
+        findings.push("some of its changes are confined to a few entries, where they are hard to tell from outliers".into());
+    }
+    match video {
+        Some(_) if calm => suggestions.push("--set rank=4 (faster)".into()),
+        Some(_) if low_rank && rank > 10 => suggestions.push(format!("--set rank={}", (rank + 2).min(64))),
+        Some(_) if !low_rank && unexplained > 3.0 => suggestions.push("--set resolution=90 (coarser cells average ripples out)".into()),
+        None if low_rank && 5 * signal_rank > 200 => suggestions.push(format!("--train {} --set max_rank={}", 5 * signal_rank, 2 * signal_rank)),
+        _ => {}
+    }
+    Inspection { survey, suitable, findings, suggestions }
+}

@@ -1,0 +1,90 @@
+//! The settings of a run on a matrix, and their ranges.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use toml::Table;
+
+use super::layers::{Checked, checked, in_range};
+use crate::subspace::{Algorithm, Recipe};
+
+/// Everything that decides the results of `decompose`. [`MatrixSettings::COMMENTED`] explains each key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Table")]
+#[non_exhaustive]
+pub struct MatrixSettings {
+    /// How the input is laid out and was measured.
+    #[serde(flatten)]
+    pub input: MatrixInput,
+    /// The algorithm and its parameters.
+    #[serde(flatten)]
+    pub recipe: Recipe,
+}
+
+/// How a matrix is laid out and was measured.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MatrixInput {
+    /// The vectors that have no sparse part, from which the subspace is learnt.
+    pub train: Option<usize>,
+    /// Whether each row is a time step, and not each column.
+    pub time_in_rows: bool,
+    /// A, if the measurements are `Ax + Bℓ`.
+    pub sensing: Option<PathBuf>,
+    /// B, if the low-rank part is wanted as ℓ and not as Bℓ.
+    pub mixing: Option<PathBuf>,
+}
+
+impl MatrixSettings {
+    /// The default settings as a TOML file, with each explained.
+    pub const COMMENTED: &str = include_str!("../../configs/decompose.toml");
+}
+
+impl TryFrom<Table> for MatrixSettings {
+    type Error = String;
+
+    /// Serde cannot refuse unknown keys across flattened parts, so the keys are dealt out here.
+    fn try_from(table: Table) -> Result<Self, String> {
+        let (input, recipe): (Table, Table) = table.into_iter().partition(|(key, _)| ["train", "time_in_rows", "sensing", "mixing"].contains(&key.as_str()));
+        Ok(Self { input: checked(input)?, recipe: checked(recipe)? })
+    }
+}
+
+impl Checked for MatrixSettings {
+    fn check(&self) -> Result<(), String> {
+        self.recipe.check()
+    }
+}
+
+impl Checked for MatrixInput {
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+impl Checked for Recipe {
+    fn check(&self) -> Result<(), String> {
+        let counts = [("rank", self.rank, 0), ("max_rank", Some(self.max_rank), 1), ("alpha", self.alpha, 1), ("k", self.k, 1), ("cluster_alpha", Some(self.cluster_alpha), 1)];
+        counts.into_iter().try_for_each(|(key, count, least)| count.map_or(Ok(()), |count| in_range(key, count, least..=4000)))?;
+        let sizes = [("xi", self.xi), ("omega", self.omega), ("drift", self.drift)];
+        if let Some((key, _)) = sizes.iter().find(|(_, size)| size.is_some_and(|size| !(1e-100..=1e100).contains(&size))) {
+            return Err(format!("{key} must be above 0, in the data's own units"));
+        }
+        if !self.change_times.is_sorted_by(|a, b| a < b) {
+            return Err("change_times must rise".into());
+        }
+        in_range("support_weight", self.support_weight, 0.0..=1.0)
+    }
+}
+
+impl Recipe {
+    /// Refuses what makes no sense after `train` training vectors.
+    pub(super) fn check_against(&self, train: usize) -> Result<(), String> {
+        match self.change_times.first() {
+            Some(&first) if first <= train => Err(format!("change_times has {first}, which is within the {train} training steps")),
+            _ if !self.clusters.is_empty() && self.algorithm != Algorithm::ReprocsCpca => Err("clusters needs algorithm = \"reprocs-cpca\"".into()),
+            _ => Ok(()),
+        }
+    }
+}

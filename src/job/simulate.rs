@@ -1,0 +1,161 @@
+//! Seeded Monte Carlo experiments, as tables and plots.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use itertools::{Itertools, iproduct};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::experiment::{Case, Contestant, Experiment};
+use super::folder::Folder;
+use super::table::{Table, as_text};
+use super::{Control, Progress};
+use crate::Result;
+use crate::error::At;
+use crate::lab::plot::{Panel, Series, svg};
+use crate::lab::tracking::{BIN, Method, Point};
+use crate::lab::{recovery, tracking};
+
+const FILES: [&str; 2] = ["curves.csv", "plot.svg"];
+/// The steps at the end over which the final error is averaged.
+const LAST_STEPS: usize = 500;
+
+/// The summary of an experiment.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SimulationReport {
+    /// The experiment's title.
+    pub title: String,
+    /// Its seed.
+    pub seed: u64,
+    /// A row for each method in each case.
+    pub results: Vec<MethodRow>,
+    /// The time that it took.
+    pub seconds: f64,
+}
+
+/// One method's means over its trials of one case.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MethodRow {
+    /// The case's name or, for sparse recovery, the number of measurements.
+    pub case: String,
+    /// The method's name.
+    pub method: String,
+    /// The trials that it ran.
+    pub trials: usize,
+    /// `‖Ŝ − S‖ / ‖S‖`, over every step after training.
+    pub recovery_error: f64,
+    /// The same over the last 500 steps.
+    pub final_recovery_error: f64,
+    /// The share of steps with the exact support or, for sparse recovery, the exact vector.
+    pub exact: f64,
+    /// The subspace error at the end.
+    pub final_subspace_error: f64,
+    /// The rank at the end.
+    pub final_rank: f64,
+}
+
+/// Runs the experiment that `file` describes. `trials` and `seed` replace the file's own.
+pub fn simulate(file: &Path, output: &Path, trials: Option<usize>, seed: Option<u64>, control: &Control) -> Result<SimulationReport> {
+    let start = Instant::now();
+    let experiment = Experiment::read(file, trials, seed)?;
+    let folder = Folder::claim(output, &FILES, control.overwrite, &[file])?;
+
+    let pairs = iproduct!(&experiment.cases, &experiment.contestants).collect_vec();
+    let (total, done) = (Some(pairs.iter().map(|(_, contestant)| contestant.trials as u64).sum()), AtomicU64::new(0));
+    let curve = |((_, case), contestant): &(&(String, Case), &Contestant)| {
+        let run = |trial: usize| {
+            control.carry_on()?;
+            let points = run(case, &contestant.method, experiment.seed, trial, control);
+            (control.progress)(Progress { task: "simulating", done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
+            control.carry_on().map(|()| points)
+        };
+        // Collected and then averaged in order, so that the sums do not depend on the threads.
+        Ok(average(&(0..contestant.trials).into_par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>>>()?))
+    };
+    let curves: Vec<Vec<Point>> = control.in_pool(|| pairs.par_iter().with_max_len(1).map(curve).collect())?;
+
+    let mut table = Table::create(folder.file(FILES[0]), "case,method,step,recovery_error,exact,subspace_error,denseness,rank")?;
+    for (((name, case), contestant), curve) in pairs.iter().zip(&curves) {
+        for (bin, it) in curve.iter().enumerate() {
+            let denseness = Some(it.denseness).filter(|ratio| ratio.is_finite());
+            table.row((as_text(name), as_text(&contestant.name), step(case, bin), it.recovery_error, it.exact_support, it.subspace_error, denseness, it.rank))?;
+        }
+    }
+    table.finish()?;
+    folder.write(FILES[1], svg(&experiment.title, &panels(&experiment, &curves)).at(&folder.file(FILES[1]), "draw")?)?;
+
+    let results = pairs.iter().zip(&curves).map(|(((case, _), contestant), curve)| row(case, contestant, curve)).collect();
+    let report = SimulationReport { title: experiment.title.clone(), seed: experiment.seed, results, seconds: start.elapsed().as_secs_f64() };
+    folder.commit(&report)?;
+    Ok(report)
+}
+
+fn run(case: &Case, method: &Method, seed: u64, trial: usize, control: &Control) -> Vec<Point> {
+    match (case, method) {
+        (Case::Tracking(signal), _) => tracking::trial(signal, method, seed, trial, &|| control.stopped()),
+        (Case::Recovery(signal, measurements), Method::Ours(recipe)) => {
+            let (recovery_error, exact_support) = recovery::trial(signal, *measurements, recipe, seed, trial);
+            vec![Point { recovery_error, exact_support, denseness: f64::NAN, ..Point::default() }]
+        }
+        (Case::Recovery(..), Method::Rival(_)) => Vec::new(),
+    }
+}
+
+/// The last step of a bin.
+fn step(case: &Case, bin: usize) -> usize {
+    match case {
+        Case::Tracking(signal) => signal.train + (bin + 1) * BIN,
+        Case::Recovery(signal, _) => signal.support_size + signal.steps,
+    }
+}
+
+fn average(trials: &[Vec<Point>]) -> Vec<Point> {
+    let bins = 0..trials.first().map_or(0, Vec::len);
+    bins.map(|bin| Point::mean(trials.iter().map(|points| &points[bin]))).collect()
+}
+
+fn row(case: &str, contestant: &Contestant, curve: &[Point]) -> MethodRow {
+    let [whole, late, last] = [curve.len(), LAST_STEPS / BIN, 1].map(|bins| Point::mean(curve.iter().rev().take(bins)));
+    MethodRow {
+        case: case.into(),
+        method: contestant.name.clone(),
+        trials: contestant.trials,
+        recovery_error: whole.recovery_error,
+        final_recovery_error: late.recovery_error,
+        exact: whole.exact_support,
+        final_subspace_error: last.subspace_error,
+        final_rank: last.rank,
+    }
+}
+
+/// `curves` has each contestant's for the first case, then each one's for the second, and so on.
+fn panels(experiment: &Experiment, curves: &[Vec<Point>]) -> Vec<Panel> {
+    let cases = || experiment.cases.iter().zip(curves.chunks(experiment.contestants.len()));
+    let lines = |points: &dyn Fn(usize) -> Vec<(f64, f64)>| {
+        experiment.contestants.iter().enumerate().map(|(index, it)| Series::line(&it.name, points(index))).collect_vec()
+    };
+    if let [(_, Case::Recovery(..)), ..] = experiment.cases[..] {
+        let against_count = |title: &str, y: &str, measure: fn(&Point) -> f64| {
+            let points = |index: usize| cases().filter_map(|((count, _), curves)| Some((count.parse().ok()?, measure(curves[index].first()?)))).collect();
+            Panel::new(title, "measurements", y, lines(&points))
+        };
+        let error = against_count("Recovery error", "relative error", |it| it.recovery_error).logarithmic();
+        return vec![against_count("Exact recovery", "share of steps", |it| it.exact_support), error];
+    }
+    let row = |((name, case), curves): (&(String, Case), &[Vec<Point>])| {
+        let against_time = |title: &str, y: &str, measure: fn(&Point) -> f64| {
+            let points = |index: usize| curves[index].iter().enumerate().map(|(bin, it)| (step(case, bin) as f64, measure(it))).collect();
+            Panel::new(&[name, title].iter().filter(|part| !part.is_empty()).join(": "), "t", y, lines(&points))
+        };
+        [
+            against_time("subspace error", "SE(t)", |it| it.subspace_error).logarithmic(),
+            against_time("recovery error", "relative error", |it| it.recovery_error).logarithmic(),
+            against_time("denseness ratio", "d(t)", |it| it.denseness),
+        ]
+    };
+    cases().flat_map(row).collect()
+}

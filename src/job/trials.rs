@@ -1,0 +1,111 @@
+//! Many settings on one clip, fed by one decoding.
+
+use std::collections::HashMap;
+
+use image::RgbImage;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::clip::{Clip, Prefix};
+use super::labels::GroundTruth;
+use super::pipeline::{Pipeline, Timesheet};
+use super::preview::{Spaced, mask_thumbnail};
+use super::report::Tally;
+use super::score::{Confusion, Truth};
+use super::separate::separator;
+use super::sieve::Sieve;
+use super::sweep::SweptClip;
+use super::{Control, Progress, Settings};
+use crate::Result;
+use crate::error::At;
+use crate::media::{Frame, Reader, thumbnail_size, to_rgb};
+use crate::scene::Separator;
+
+/// Each trial takes this many frames at a turn, so that its model stays in the processor's cache.
+const TURN: usize = 16;
+/// Frames kept for the contact sheet to choose from.
+const MOMENTS: usize = 8;
+
+/// What one trial gave on one clip.
+pub struct Outcome {
+    pub tally: Tally,
+    pub confusion: Confusion,
+    /// Some frames, the same for every trial: number, foreground area, and the source with the mask tinted.
+    pub moments: Vec<(u64, usize, RgbImage)>,
+}
+
+struct Runner {
+    separator: Separator,
+    sieve: Sieve,
+    tally: Tally,
+    confusion: Confusion,
+    masks: Spaced<(usize, RgbImage)>,
+}
+
+/// Whether two trials read the same frames, and so can share a decoding.
+pub fn read_alike(a: &Settings, b: &Settings) -> bool {
+    (a.start, a.end, a.fps) == (b.start, b.end, b.fps)
+}
+
+/// Runs `trials`, which all read alike, in parallel. Returns their outcomes and any warnings.
+pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result<(Vec<Outcome>, Vec<String>)> {
+    let timesheet = Timesheet::default();
+    let clip = Clip::open(&swept.input, trials[0], control)?;
+    let mut ground = swept.truth.as_ref().map(|truth| GroundTruth::open(truth, swept.truth_offset, control)).transpose()?;
+    let mut reader = clip.reader(false)?;
+    let (format, total) = (Reader::format(&reader).clone(), clip.expected_frames(&reader));
+    let small = thumbnail_size(&format);
+
+    let prefix_key = |settings: &Settings| (settings.train.map(|train| train.to_string()), settings.resolution);
+    let mut prefixes: HashMap<_, Prefix> = HashMap::new();
+    for settings in trials.iter().filter(|settings| settings.model.is_none()).unique_by(|settings| prefix_key(settings)) {
+        prefixes.insert(prefix_key(settings), Clip::open(&swept.input, settings, control)?.prefix(false, &timesheet)?);
+    }
+    let start = |settings: &&Settings| {
+        let separator = separator(prefixes.get(&prefix_key(settings)).cloned(), settings, format.size)?;
+        let (sieve, masks) = (Sieve::new(settings, format.size)?, Spaced::new(MOMENTS, total));
+        Ok(Runner { separator, sieve, tally: Tally::default(), confusion: Confusion::default(), masks })
+    };
+    let mut runners: Vec<Runner> = trials.par_iter().map(start).collect::<Result<_>>()?;
+
+    let (mut sources, mut done, mut scored) = (Spaced::new(MOMENTS, total), 0, 0);
+    std::thread::scope(|scope| {
+        let labelled = clip.frames(&mut reader).map(|frame| {
+            let frame = frame?;
+            sources.offer(|| Ok((frame.number, to_rgb(frame.picture(), &format, small).at(&swept.input, "draw")?)))?;
+            let truth = ground.as_mut().map(|ground| ground.at(frame.number, format.size)).transpose()?.flatten();
+            scored += u64::from(truth.is_some());
+            Ok((frame, truth))
+        });
+        for turn in &Pipeline::new(scope, control.threads, format.size, &timesheet).source("decode", labelled).chunks(TURN) {
+            let turn: Vec<_> = turn.collect::<Result<_>>()?;
+            runners.par_iter_mut().try_for_each(|runner| turn.iter().try_for_each(|(frame, truth)| runner.push(frame, truth, small)))?;
+            done += turn.len() as u64;
+            (control.progress)(Progress { task: "tuning", done, total });
+        }
+        control.carry_on()
+    })?;
+
+    let mut warnings = Vec::from_iter(reader.damage().map(|damage| format!("{}: {damage}", swept.input.display())));
+    warnings.extend(ground.map(|ground| ground.finish(scored, format.size)).transpose()?.flatten());
+    Ok((runners.into_iter().map(|runner| runner.finish(&sources.kept)).collect(), warnings))
+}
+
+impl Runner {
+    fn push(&mut self, frame: &Frame, truth: &Option<Truth>, small: (usize, usize)) -> Result<()> {
+        let separation = self.sieve.sift(self.separator.push(frame.picture(), frame.time)?);
+        self.tally.add(&separation);
+        truth.iter().for_each(|truth| self.confusion.add(&separation.mask, truth));
+        self.masks.offer(|| Ok((separation.mask.area(), mask_thumbnail(&separation.mask, small))))
+    }
+
+    fn finish(self, sources: &[(u64, RgbImage)]) -> Outcome {
+        let tinted = |((area, mut picture), (number, source)): ((usize, RgbImage), &(u64, RgbImage))| {
+            for ((level, &seen), tint) in picture.iter_mut().zip(source.iter()).zip([255, 0, 60].into_iter().cycle()) {
+                *level = if *level > 0 { seen.midpoint(tint) } else { seen };
+            }
+            (*number, area, picture)
+        };
+        Outcome { tally: self.tally, confusion: self.confusion, moments: self.masks.kept.into_iter().zip(sources).map(tinted).collect() }
+    }
+}

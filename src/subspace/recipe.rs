@@ -1,0 +1,140 @@
+//! The paper's algorithms by name, with whatever parameters they are not told found from the training prefix.
+
+use ndarray::{Array2, Axis};
+use serde::{Deserialize, Serialize};
+
+use super::pca::project_out;
+use super::spectrum::Spectrum;
+use super::undersampled::Undersampled;
+use super::{Addition, Bound, Change, Clusters, Deletion, Keep, Online, Recovery, Reprocs, Schedule, Thresholds, Tracker};
+
+/// λ in standard deviations of the residual; the support begins at twice this.
+const DEVIATIONS: f64 = 2.3;
+/// The paper's simulation has three clusters, of which the widest spans a factor of about ten in a sample.
+const CLUSTER_SPREAD: f64 = 20.0;
+
+/// Which algorithm runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Algorithm {
+    /// Short projection-PCA steps whenever a change shows, and the whole subspace again between changes.
+    Auto,
+    /// Algorithm 1 alone: the subspace is tracked, and no sparse part is looked for.
+    ProjectionPca,
+    /// Algorithm 2, which never deletes a direction.
+    Reprocs,
+    /// Algorithm 3: Algorithm 2, then cluster-PCA after each change.
+    ReprocsCpca,
+}
+
+/// An algorithm and its parameters. Each that is `None` or empty is found from the data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// Which algorithm runs.
+    pub algorithm: Algorithm,
+    /// r₀, the rank of the training prefix.
+    pub rank: Option<usize>,
+    /// The rank is never let past this.
+    pub max_rank: usize,
+    /// ξ, the bound of the ℓ1 step.
+    pub xi: Option<f64>,
+    /// ω, the threshold of the support.
+    pub omega: Option<f64>,
+    /// The ℓ1 weight of the previous support: 1 is plain ℓ1, and less is modified-CS.
+    pub support_weight: f64,
+    /// α, the vectors in a projection-PCA step.
+    pub alpha: Option<usize>,
+    /// K, the projection-PCA steps after a change.
+    pub k: Option<usize>,
+    /// tⱼ, counted from 1 at the start of training.
+    pub change_times: Vec<usize>,
+    /// The directions that each change adds; 1 where the list ends.
+    pub new_directions: Vec<usize>,
+    /// α̃, the vectors for each cluster.
+    pub cluster_alpha: usize,
+    /// For each change, the size of each cluster.
+    pub clusters: Vec<Vec<usize>>,
+    /// How undersampled measurements are recovered.
+    pub recovery: Recovery,
+    /// How far a sparse value moves in a step, for the methods that use its past.
+    pub drift: Option<f64>,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            algorithm: Algorithm::Auto,
+            rank: None,
+            max_rank: 100,
+            xi: None,
+            omega: None,
+            support_weight: 1.0,
+            alpha: None,
+            k: None,
+            change_times: Vec::new(),
+            new_directions: Vec::new(),
+            cluster_alpha: 200,
+            clusters: Vec::new(),
+            recovery: Recovery::ModifiedCs,
+            drift: None,
+        }
+    }
+}
+
+impl Recipe {
+    /// Learns from `training`, a vector a row, and fills in its NaNs. `sensing` is A, if the measurements are `Ax + Bℓ`.
+    pub fn start(&self, training: &mut Array2<f64>, sensing: Option<&Array2<f64>>) -> Box<dyn Online + Send> {
+        let spectrum = Spectrum::completing(training, self.rank, self.max_rank);
+        let schedule = self.schedule(&spectrum, training.nrows());
+        if let Some(sensing) = sensing {
+            let noise = 1.3 * (spectrum.noise * sensing.nrows() as f64).sqrt();
+            return Box::new(Undersampled::new(sensing, Tracker::new(spectrum.signal, schedule), noise, self));
+        }
+
+        let deviation = spectrum.noise.sqrt();
+        let rounding = 1e-7 * training.powi(2).mean().unwrap_or(0.0).sqrt();
+        let found = Bound::Deviations { count: DEVIATIONS, floor: (DEVIATIONS * deviation).max(rounding) };
+        let thresholds = match self.algorithm {
+            Algorithm::ProjectionPca => Thresholds { bound: Bound::Deviations { count: 0.0, floor: f64::MAX }, support: None, tolerance: 1.0 },
+            _ => Thresholds { bound: self.xi.map_or(found, Bound::Norm), support: self.omega, tolerance: 0.3 },
+        };
+        // An entry that is noisier than the rest needs a larger residual to count.
+        let squares = project_out(training.view(), spectrum.signal.basis.view()).powi(2).mean_axis(Axis(0));
+        let leeway = squares.filter(|_| self.xi.is_none()).map(|squares| squares.mapv(|square| (2.0 * square.sqrt() / deviation.max(rounding) - 1.5).max(1.0)));
+        let mut reprocs = Reprocs::new(spectrum.signal, schedule, thresholds, self.support_weight);
+        reprocs.leeway = leeway.map_or(reprocs.leeway, |leeway| leeway.to_vec());
+        Box::new(reprocs)
+    }
+
+    fn schedule(&self, spectrum: &Spectrum, training: usize) -> Schedule {
+        let (auto, (rank, length)) = (self.algorithm == Algorithm::Auto, spectrum.signal.basis.dim());
+        let batch = self.alpha.unwrap_or(if auto { 10 } else { 100 });
+        let weakest = spectrum.signal.energies.last().copied().unwrap_or(0.0);
+        let keep = |count: usize| Keep {
+            most: self.max_rank.max(rank),
+            // Section IV-D looks for eigenvalues like the training prefix's least; we look as low as the noise allows.
+            floor: spectrum.edge(count).max(weakest * if auto { 1e-4 } else { 1.0 / 3.0 }),
+            // The median shows the noise as it is now, if most eigenvalues are noise.
+            over_median: if length > 4 * (rank + count) { 3.0 } else { 0.0 },
+        };
+        let change = |(index, time): (usize, &usize)| Change {
+            time: time.saturating_sub(training + 1),
+            added: self.new_directions.get(index).copied().unwrap_or(1),
+        };
+        let window = if auto { self.cluster_alpha.max(4 * rank) } else { self.cluster_alpha };
+        let spread = if auto { f64::INFINITY } else { CLUSTER_SPREAD };
+        let clusters = Clusters { batch: window, sizes: self.clusters.clone(), spread, keep: keep(window), continuous: auto };
+        Schedule {
+            batch,
+ most_rank: self.max_rank.max(rank),
+            steps: self.k.unwrap_or(if auto { 20 } else { 6 }),
+            addition: match self.change_times.as_slice() {
+                [] => Addition::Detected(keep(batch)),
+                times => Addition::Known(times.iter().enumerate().map(change).collect()),
+            },
+            deletion: if auto || self.algorithm == Algorithm::ReprocsCpca { Deletion::Clusters(clusters) } else { Deletion::Never },
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The loop of the paper's Algorithm 2.
+
+use ndarray::{Array1, ArrayView1};
+
+use super::{Bound, Projector, Real, Schedule, Subspace, Thresholds, Tracker};
+
+/// One measurement, split in two.
+pub struct Split<T> {
+    /// The low-rank part, ℓ̂, with any missing entries filled in.
+    pub low_rank: Array1<T>,
+    /// The sparse part, ŝ: zero off the support.
+    pub sparse: Array1<T>,
+    /// The estimated support, T̂, in rising order.
+    pub support: Vec<usize>,
+}
+
+/// Any method that splits one vector at a time.
+pub trait Online {
+    /// Splits the next measurement.
+    fn step(&mut self, measurement: ArrayView1<f64>) -> Split<f64>;
+
+    /// The current estimate of the subspace.
+    fn subspace(&self) -> &Subspace<f64>;
+}
+
+/// The recursive algorithm: splits each vector with the current subspace, then learns from the result.
+pub struct Reprocs<T> {
+    tracker: Tracker<T>,
+    projector: Projector<T>,
+    thresholds: Thresholds,
+    support_weight: T,
+    /// Each entry's ℓ1 weight while it is off the support.
+    pub(super) leeway: Vec<T>,
+    previous_support: Vec<usize>,
+    /// The usual size of the support and energy of the sparse part, while the subspace is at rest.
+    outliers: (f64, f64),
+}
+
+impl<T: Real> Reprocs<T> {
+    /// Starts from an initial subspace, such as [`projection_pca`](super::projection_pca) of a training prefix.
+    ///
+    /// `support_weight` is the ℓ1 weight of the previous support: 1 for plain ℓ1, less for modified-CS.
+    pub fn new(initial: Subspace<T>, schedule: Schedule, thresholds: Thresholds, support_weight: f64) -> Self {
+        Self {
+            projector: Projector::new(initial.basis.clone()),
+            leeway: vec![T::one(); initial.basis.ncols()],
+            tracker: Tracker::new(initial, schedule),
+            thresholds,
+            support_weight: T::of(support_weight),
+            previous_support: Vec::new(),
+            outliers: (0.0, 0.0),
+        }
+    }
+
+    /// The current estimate of the subspace.
+    pub fn subspace(&self) -> &Subspace<T> {
+        self.tracker.subspace()
+    }
+
+    /// Splits the next measurement, which has the basis's length. NaN marks a missing entry.
+    pub fn step(&mut self, measurement: ArrayView1<T>) -> Split<T> {
+        let (mut low_rank, mut weights) = (measurement.to_owned(), self.leeway.clone());
+        self.previous_support.iter().for_each(|&row| weights[row] *= self.support_weight);
+        let missing: Vec<usize> = (0..measurement.len()).filter(|&row| measurement[row].is_nan()).collect();
+        missing.iter().for_each(|&row| (low_rank[row], weights[row]) = (T::zero(), T::zero()));
+
+        // Step 1: projected compressive sensing.
+        let (fit, mut support) = self.projector.recover(low_rank.view(), &weights, self.current_thresholds(), None);
+        support.retain(|row| missing.binary_search(row).is_err());
+        let mut sparse = Array1::zeros(measurement.len());
+        support.iter().for_each(|&row| sparse[row] = fit.residual[row]);
+
+        // Step 2: what is left is the low-rank part.
+        support.iter().chain(&missing).for_each(|&row| low_rank[row] -= fit.residual[row]);
+
+        // Step 3: the subspace update.
+        if self.tracker.learn(low_rank.view()) {
+            self.projector = Projector::new(self.tracker.subspace().basis.clone());
+        }
+        if self.tracker.fresh_energy() == 0.0 {
+            let (count, energy) = self.outliers;
+            self.outliers = (count + 0.02 * (support.len() as f64 - count), energy + 0.02 * (sparse.dot(&sparse).into() - energy));
+        }
+        self.previous_support.clone_from(&support);
+        Split { low_rank, sparse, support }
+    }
+
+    /// A half-learnt direction is wrong mostly in the few entries that the support hid. A threshold that followed
+    /// the median alone would take those for outliers, and so never learn them.
+    fn current_thresholds(&self) -> Thresholds {
+        let Bound::Deviations { count, floor } = self.thresholds.bound else { return self.thresholds };
+        let unlearnt = 4.0 * (self.tracker.fresh_energy() / self.leeway.len() as f64).sqrt();
+        // However strong the new direction, outliers like those seen so far must still count.
+        let usual = if self.outliers.0 > 0.5 { (self.outliers.1 / self.outliers.0).sqrt() } else { f64::INFINITY };
+        let floor = floor.max(unlearnt.min(usual / 6.0));
+        Thresholds { bound: Bound::Deviations { count, floor }, ..self.thresholds }
+    }
+}
+
+impl Online for Reprocs<f64> {
+    fn step(&mut self, measurement: ArrayView1<f64>) -> Split<f64> {
+        Self::step(self, measurement)
+    }
+
+    fn subspace(&self) -> &Subspace<f64> {
+        Self::subspace(self)
+    }
+}

@@ -1,0 +1,73 @@
+//! What a training prefix says without being told anything: its rank, and how noisy it is.
+
+use ndarray::{Array2, ArrayView2, Axis, Zip};
+
+use super::pca::{Keep, Subspace, project_out, projection_pca};
+
+/// Eigenvalues this many times the next one end the signal, even where they are most of the spectrum.
+const GAP: f64 = 1e3;
+const MOST_FILLINGS: usize = 60;
+
+/// A batch's signal subspace, and the variance of what is left in each entry.
+pub struct Spectrum {
+    /// The directions that stand above the noise.
+    pub signal: Subspace<f64>,
+    /// σ², averaged over the entries.
+    pub noise: f64,
+    /// Every eigenvalue, falling.
+    pub eigenvalues: Vec<f64>,
+}
+
+impl Spectrum {
+    /// Takes `rank` directions, or else those above the noise edge: singular values over twice the median, or
+    /// more as the batch gets squarer. A rule by share of energy would lose the weak ones.
+    pub fn of(batch: ArrayView2<f64>, rank: Option<usize>, most: usize) -> Self {
+        let (count, length) = batch.dim();
+        let (none, side) = (Subspace::empty(length), count.min(length));
+        let all = projection_pca(batch, none.basis.view(), Keep::leading(side));
+        let value = |index: usize| all.energies.get(index).copied().unwrap_or(0.0);
+
+        let edge = (2.0 + 0.9 * side as f64 / count.max(length).max(1) as f64).powi(2) * value(side / 2);
+        let above = all.energies.iter().take_while(|&&energy| energy > edge).count();
+        // The last two eigenvalues of square noise are tiny, and would look like a gap.
+        let last = if count.abs_diff(length) < 3 { side.saturating_sub(2) } else { side };
+        let gap = (1..last.min(all.rank() + 1)).rev().find(|&index| value(index - 1) > GAP * value(index));
+        let rank = rank.unwrap_or(above.max(gap.unwrap_or(0)).min(most)).min(all.rank());
+
+        let freedom = ((count - rank) * (length - rank)).max(1) as f64;
+        Self { noise: all.energies[rank..].iter().sum::<f64>() * count as f64 / freedom, signal: all.joined(rank, &none), eigenvalues: all.energies }
+    }
+
+    /// The same for a batch in which NaN marks missing entries. They are filled in, by turns with the PCA.
+    pub fn completing(batch: &mut Array2<f64>, rank: Option<usize>, most: usize) -> Self {
+        let missing = batch.mapv(f64::is_nan);
+        if !missing.iter().any(|&missing| missing) {
+            return Self::of(batch.view(), rank, most);
+        }
+        for mut entry in batch.axis_iter_mut(Axis(1)) {
+            let (sum, count) = entry.iter().filter(|value| !value.is_nan()).fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+            entry.mapv_inplace(|value| if value.is_nan() { sum / f64::max(count, 1.0) } else { value });
+        }
+        for _ in 0..MOST_FILLINGS {
+            // Directions join as the filling's own error sinks below them; sooner, they would fit that error.
+            let spectrum = Self::of(batch.view(), None, rank.unwrap_or(most));
+            let residual = project_out(batch.view(), spectrum.signal.basis.view());
+            let (mut moved, mut whole) = (0.0, 0.0);
+            Zip::from(&mut *batch).and(&residual).and(&missing).for_each(|value, residual, &missing| {
+                whole += residual * residual;
+                if missing {
+                    (*value, moved) = (*value - residual, moved + residual * residual);
+                }
+            });
+            if moved <= 1e-4 * whole {
+                break;
+            }
+        }
+        Self::of(batch.view(), rank, most)
+    }
+
+    /// An eigenvalue that this noise alone does not reach in a batch of `count` vectors (Marchenko and Pastur's edge, doubled).
+    pub fn edge(&self, count: usize) -> f64 {
+        2.0 * self.noise * (1.0 + (self.signal.basis.ncols() as f64 / count as f64).sqrt()).powi(2)
+    }
+}

@@ -1,0 +1,233 @@
+//! One clip, saved as cameras, phones and recorders save theirs: each form gives the same result.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::net::TcpListener;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::kit::*;
+use crate::paint::Shot;
+
+/// Separates `input` into `out`, and asserts that masks and background are those of the clean clip.
+#[track_caller]
+fn separates_alike(lab: &Lab, truth: &Truth, input: &str) {
+    lab.ok(&format!("separate {input} --train 20 -o out --overwrite"));
+    let f = lab.f_measure("out", truth, 0..60);
+    let (background, empty) = (lab.frames("out/background.mp4", SIZE), Shot::new(SIZE, wall).exposed(0, 0.0));
+    let decibels = psnr(&background[50], &empty);
+    assert!(f > 0.93 && decibels > 32.0, "{input}: F is {f:.3}, the background {decibels:.1} dB");
+    assert_eq!((background.len(), lab.times("out/foreground.mp4").len()), (60, 60), "{input}");
+}
+
+#[test]
+fn any_pixel_format_depth_range_and_matrix() {
+    let (lab, truth) = Lab::with_clip();
+    for (name, encoding) in [
+        ("rgb.mkv", "-c:v png"),
+        ("bottom-up.avi", "-c:v rawvideo -pix_fmt bgr24"),
+        ("packed.avi", "-c:v rawvideo -pix_fmt yuyv422"),
+        ("deep.mkv", "-c:v ffv1 -pix_fmt yuv444p12le"),
+        ("alpha.mkv", "-c:v ffv1 -pix_fmt yuva420p"),
+        ("jpeg.avi", "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p"),
+        ("full.mkv", "-vf scale=out_range=pc -color_range pc -c:v ffv1 -pix_fmt yuv420p"),
+        ("709.mp4", &format!("-vf scale=out_color_matrix=bt709 -colorspace bt709 {H264}")),
+        ("interlaced.mpg", "-c:v mpeg2video -q:v 2 -flags +ilme+ildct -vf setfield=tff"),
+        ("raw.h264", H264),
+    ] {
+        lab.ffmpeg(&format!("-i clip.mkv {encoding} {name}"));
+        separates_alike(&lab, &truth, name);
+    }
+}
+
+#[test]
+fn interlaced_motion_leaves_no_comb_in_the_mask() {
+    let lab = Lab::new();
+    let stage = |time: f32| with_block(Shot::new(SIZE, wall), [5.0 * (time - 50.0), 30.0], [40.0; 2], cloth);
+    let truth = lab.film("fields.mkv", 76, 1.0, "-vf interlace=lowpass=0 -flags +ilme+ildct -c:v mpeg2video -q:v 1", stage);
+    lab.ok("separate fields.mkv --train 20 -o out");
+    assert!(lab.f_measure("out", &truth.into_iter().step_by(2).collect::<Truth>(), 0..38) > 0.96);
+}
+
+#[test]
+fn any_rotation_or_flip() {
+    let (lab, truth) = Lab::with_clip();
+    for (stored, [a, b, c, d]) in [
+        ("transpose=cclock", [0, 1, -1, 0]),
+        ("transpose=clock", [0, -1, 1, 0]),
+        ("transpose=cclock_flip", [0, 1, 1, 0]),
+        ("transpose=clock_flip", [0, -1, -1, 0]),
+        ("hflip,vflip", [-1, 0, 0, -1]),
+        ("hflip", [-1, 0, 0, 1]),
+        ("vflip", [1, 0, 0, -1]),
+    ] {
+        lab.ffmpeg(&format!("-i clip.mkv -vf {stored} {H264} phone.mp4"));
+        // Older FFmpeg cannot write a flip, so the track header's matrix is set by hand.
+        let mut bytes = lab.bytes("phone.mp4");
+        let matrix = bytes.windows(4).rposition(|tag| tag == b"tkhd").unwrap() + 44;
+        bytes.splice(matrix..matrix + 20, [a, b, 0, c, d].into_iter().flat_map(|entry: i32| (entry << 16).to_be_bytes()));
+        lab.write("phone.mp4", bytes);
+        separates_alike(&lab, &truth, "phone.mp4");
+    }
+}
+
+#[test]
+fn pixel_shape_is_kept_and_an_odd_side_gains_one_pixel() {
+    let (lab, _) = Lab::with_clip();
+    lab.ffmpeg("-i clip.mkv -vf crop=159:117:0:0,setsar=4/3 -c:v ffv1 odd.mkv");
+    lab.ok("separate odd.mkv --train 20 -o out");
+    assert_eq!(lab.probe("out/background.mp4", "stream=width,height,sample_aspect_ratio"), ["160", "118", "4:3"]);
+    assert_eq!(image::image_dimensions(lab.path("out/masks/000001.png")).unwrap(), (159, 117));
+}
+
+#[test]
+fn every_frame_keeps_its_timestamp_at_any_rate() {
+    let (lab, truth) = Lab::with_clip();
+    for (name, timing) in [
+        ("variable.mp4", "-vf settb=1/25,setpts=N+2*max(0\\,N-30) -fps_mode passthrough"),
+        ("fast.mp4", "-vf settb=1/5000,setpts=N -r 5000"),
+        ("slow.mkv", "-vf settb=60,setpts=N -r 1/60"),
+        ("ntsc.mp4", "-vf settb=1001/30000,setpts=N -r 30000/1001"),
+        ("strange.mp4", "-video_track_timescale 999999937"),
+        ("late.ts", "-output_ts_offset 7000"),
+    ] {
+        lab.ffmpeg(&format!("-i clip.mkv {timing} {H264} {name}"));
+        lab.ok(&format!("separate {name} --train 20 -o out --overwrite"));
+        assert!(lab.f_measure("out", &truth, 0..60) > 0.9, "{name}");
+        for layer in ["out/background.mp4", "out/foreground.mp4"] {
+            let (ours, theirs) = (lab.times(layer), lab.times(name));
+            assert!(ours.len() == 60 && ours.iter().zip(&theirs).all(|(a, b)| (a - b).abs() < 2e-5), "{name}: {ours:?}");
+        }
+    }
+}
+
+#[test]
+fn a_stream_that_starts_between_keyframes_is_not_damaged() {
+    let (lab, _) = Lab::with_clip();
+    lab.ffmpeg(&format!("-i clip.mkv {H264} -g 10 whole.ts"));
+    lab.write("joined.ts", &lab.bytes("whole.ts")[188 * 40..]);
+    lab.ok("separate joined.ts -o out");
+    assert_eq!(lab.masks("out").len(), 50);
+}
+
+#[test]
+fn size_format_and_clock_may_change_midway() {
+    let (lab, truth) = Lab::with_clip();
+    let first = lab.ffmpeg(&format!("-i clip.mkv -frames:v 35 {H264} -f h264 -"));
+    let later = "-vf trim=start_frame=35,setpts=PTS-STARTPTS,scale=320:240:out_color_matrix=bt709";
+    let second = lab.ffmpeg(&format!("-i clip.mkv {later} {H264} -pix_fmt yuv444p -colorspace bt709 -f h264 -"));
+    lab.write("joined.h264", [first, second].concat());
+    separates_alike(&lab, &truth, "joined.h264");
+
+    lab.write("twice.ts", lab.ffmpeg(&format!("-i clip.mkv {H264} -f mpegts -")).repeat(2));
+    lab.run("separate twice.ts --train 20 -o twice");
+    assert!((lab.times("twice/background.mp4")[119] - 4.76).abs() < 1e-6);
+}
+
+#[test]
+fn audio_timecodes_and_cover_art_are_passed_over() {
+    let (lab, truth) = Lab::with_clip();
+    lab.ffmpeg("-f lavfi -i testsrc=s=640x480 -frames:v 1 cover.png");
+    let streams = "-map 0 -map 1 -map 2 -c:v:0 png -disposition:v:0 attached_pic -c:v:1 libx264 -crf 14 -pix_fmt:v:1 yuv420p";
+    lab.ffmpeg(&format!("-f lavfi -i sine=d=3 -i cover.png -i clip.mkv {streams} -timecode 01:00:00:00 all.mp4"));
+    separates_alike(&lab, &truth, "all.mp4");
+    lab.ffmpeg("-f lavfi -i sine=d=1 -i cover.png -map 0 -map 1 -c:v png -disposition:v attached_pic song.mp4");
+    lab.run("separate song.mp4").exits(1, &["song.mp4", "no video"]);
+}
+
+#[test]
+fn a_header_that_lies_about_the_frame_count_is_ignored() {
+    let (lab, truth) = Lab::with_clip();
+    lab.ffmpeg("-i clip.mkv -c:v mjpeg -q:v 2 honest.avi");
+    for claimed in [7u32, 4_000_000] {
+        let mut bytes = lab.bytes("honest.avi");
+        let length = bytes.windows(4).position(|tag| tag == b"strh").unwrap() + 40;
+        bytes.splice(length..length + 4, claimed.to_le_bytes());
+        lab.write("liar.avi", bytes);
+        separates_alike(&lab, &truth, "liar.avi");
+    }
+}
+
+#[test]
+fn hdr_is_not_washed_out() {
+    let (lab, truth) = Lab::with_clip();
+    if !String::from_utf8_lossy(&lab.ffmpeg("-filters")).contains("zscale") {
+        return eprintln!("skipped: this FFmpeg has no zscale");
+    }
+    for transfer in ["smpte2084", "arib-std-b67"] {
+        let to_hdr = format!("zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le");
+        lab.ffmpeg(&format!("-i clip.mkv -vf format=gbrp,{to_hdr} -color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc -c:v ffv1 hdr.mkv"));
+        separates_alike(&lab, &truth, "hdr.mkv");
+        assert_eq!(lab.probe("out/background.mp4", "stream=color_transfer"), ["bt709"]);
+    }
+}
+
+#[test]
+fn a_narrow_band_of_sixteen_bit_grey_is_separated_as_well_as_eight_bit() {
+    let (lab, truth) = Lab::with_clip();
+    lab.shell("mkdir stack").exits(0, &[]);
+    for (input, target) in [("thermal.mkv", "-c:v ffv1 thermal.mkv"), ("stack", "-pix_fmt gray16be stack/%d.png")] {
+        lab.ffmpeg(&format!("-i clip.mkv -vf format=gray16le,lut=c0=7800+val/200 {target}"));
+        lab.ok(&format!("separate {input} --train 20 -o out --overwrite"));
+        assert!(lab.f_measure("out", &truth, 0..60) > 0.95, "{input}");
+    }
+}
+
+#[test]
+fn a_folder_of_stills_is_a_video_in_natural_order() {
+    let (lab, truth) = Lab::with_clip();
+    lab.write("stills/Thumbs.db", "not a picture");
+    lab.write("stills/._frame1.png", "nor this");
+    for (index, extension) in ["png", "JPG", "Tif", "bmp"].iter().enumerate() {
+        let first = 15 * index + 1;
+        lab.ffmpeg(&format!("-i clip.mkv -vf trim=start_frame={},setpts=PTS-STARTPTS -frames:v 15 -q:v 1 -start_number {first} stills/frame%d.{extension}", first - 1));
+    }
+    separates_alike(&lab, &truth, "stills --fps 10");
+    assert!((lab.times("out/background.mp4")[59] - 5.9).abs() < 1e-6);
+
+    lab.write("stills/frame30.JPG", "spoilt");
+    lab.run("separate stills --train 20 -o gap").exits(3, &["frame30.JPG"]);
+    assert_eq!(lab.list("gap/masks")[28..30], ["000029.png", "000031.png"]);
+}
+
+#[test]
+fn a_pipe_is_read_like_a_file() {
+    let (lab, _) = Lab::with_clip();
+    lab.ok("separate clip.mkv --train 20 -o file");
+    lab.shell("cat clip.mkv | reprocs separate - --train 20; reprocs separate <(cat clip.mkv) --train 20 -o named").exits(0, &[]);
+    assert!(lab.masks("stdin_separated") == lab.masks("file") && lab.masks("named") == lab.masks("file"));
+    assert_eq!(lab.times("stdin_separated/background.mp4"), lab.times("file/background.mp4"));
+    lab.shell("reprocs separate - -o none < /dev/null").exits(1, &["standard input"]);
+}
+
+#[test]
+fn start_and_end_take_frames_or_times_and_masks_keep_their_numbers() {
+    let (lab, _) = Lab::with_clip();
+    for stretch in ["--start 11 --end 50", "--start 0.4s --end 0:02"] {
+        lab.ok(&format!("separate clip.mkv {stretch} --train 10 -o out --overwrite"));
+        assert_eq!(lab.list("out/masks"), (11..=50).map(|number| format!("{number:06}.png")).collect::<Vec<_>>());
+        assert!(lab.text("out/frames.csv").contains("\n11,0.400000,"));
+        assert_eq!(lab.times("out/background.mp4").len(), 40);
+    }
+    lab.run("separate clip.mkv --start 61 -o past").exits(1, &["--start"]);
+}
+
+#[test]
+fn any_legal_name_works_in_and_out() {
+    let (lab, _) = Lab::with_clip();
+    for name in [&b"cam 1 12:30:05.mkv"[..], b"100%d.mkv", b"http:clip.mkv", "Überwachung 監視.mkv".as_bytes(), b"caf\xe9.mkv"] {
+        std::fs::copy(lab.path("clip.mkv"), lab.path(OsStr::from_bytes(name))).unwrap();
+        Run::from(lab.command("separate --json").arg(OsStr::from_bytes(name)).output().unwrap()).exits(0, &[]);
+        let folder = [&name[..name.len() - 4], b"_separated"].concat();
+        assert!(lab.path(OsStr::from_bytes(&folder)).join("background.mp4").exists());
+    }
+}
+
+#[test]
+fn a_playlist_cannot_reach_the_network() {
+    let (lab, server) = (Lab::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    server.set_nonblocking(true).unwrap();
+    let address = server.local_addr().unwrap();
+    lab.write("list.m3u8", format!("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://{address}/a.ts\n#EXT-X-ENDLIST\n"));
+    lab.run("separate list.m3u8").exits(1, &["list.m3u8"]);
+    assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
