@@ -18,7 +18,8 @@ fn random_basis(rng: &mut StdRng, rank: usize, length: usize) -> Array2<f64> {
 }
 
 fn orthonormality<T: Real>(basis: &Array2<T>) -> f64 {
-    (basis.dot(&basis.t()).mapv(Into::<f64>::into) - Array2::<f64>::eye(basis.nrows())).fold(0.0, |most, x| x.abs().max(most))
+    (basis.dot(&basis.t()).mapv(Into::<f64>::into) - Array2::<f64>::eye(basis.nrows()))
+        .fold(0.0, |most, x| x.abs().max(most))
 }
 
 fn paper_thresholds(tolerance: f64) -> Thresholds {
@@ -57,10 +58,12 @@ fn the_l1_step_meets_the_optimality_conditions_of_the_constrained_problem() {
     for seed in 0..20 {
         let mut rng = StdRng::seed_from_u64(seed);
         let basis = random_basis(&mut rng, 6, 200);
-        let mut y = (50.0 * uniform(&mut rng, (1, 6)).dot(&basis) + 0.1 * uniform(&mut rng, (1, 200))).row(0).to_owned();
+        let mut y =
+            (50.0 * uniform(&mut rng, (1, 6)).dot(&basis) + 0.1 * uniform(&mut rng, (1, 200))).row(0).to_owned();
         (0..12).for_each(|_| y[rng.random_range(0..200)] += rng.random_range(2.0..9.0));
         // Odd seeds are modified-CS, with some entries cheap and some free.
-        let weights: Vec<f64> = (0..200).map(|row| if seed % 2 == 1 && row < 20 { f64::from(row % 2) * 0.3 } else { 1.0 }).collect();
+        let weights: Vec<f64> =
+            (0..200).map(|row| if seed % 2 == 1 && row < 20 { f64::from(row % 2) * 0.3 } else { 1.0 }).collect();
 
         let fit = Projector::new(basis.clone()).minimise_l1(y.view(), &weights, paper_thresholds(1e-12), None);
         let shrink = |(r, w): (&f64, &f64)| r.signum() * (r.abs() - fit.lambda * w).max(0.0);
@@ -69,10 +72,7 @@ fn the_l1_step_meets_the_optimality_conditions_of_the_constrained_problem() {
         let projected = &left - &basis.dot(&left).dot(&basis);
 
         assert!((projected.dot(&projected).sqrt() - 1.0).abs() < 1e-7, "seed {seed}");
-        for ((x, pull), weight) in x.iter().zip(&projected).zip(&weights) {
-            let excess = if *x == 0.0 { pull.abs() - fit.lambda * weight } else { (pull - fit.lambda * weight * x.signum()).abs() };
-            assert!(excess < 1e-7, "seed {seed}");
-        }
+        assert!(is_subgradient(&projected, &x, &weights, fit.lambda), "seed {seed}");
     }
 }
 
@@ -93,7 +93,9 @@ fn track<T: Real>(schedule: Schedule, drops_one: bool, steps: usize) -> (Vec<f64
         let mut measurement = (uniform(&mut rng, (1, 9)) * &scales).dot(&truth).row(0).to_owned();
         let mut support: Vec<usize> = (0..6).map(|row| (row + time / 2) % length).collect();
         support.sort_unstable();
-        support.iter().for_each(|&row| measurement[row] += rng.random_range(2.0..3.0) * if rng.random() { 1.0 } else { -1.0 });
+        support
+            .iter()
+            .for_each(|&row| measurement[row] += rng.random_range(2.0..3.0) * if rng.random() { 1.0 } else { -1.0 });
         assert_eq!(reprocs.step(measurement.mapv(T::of).view()).support, support, "step {time}");
         errors.push(reprocs.subspace().error(truth.slice(s![8.., ..]).mapv(T::of).view()));
     }
@@ -110,7 +112,11 @@ fn the_support_is_exact_and_the_subspace_error_decays_after_a_change() {
         let schedule = Schedule { batch: 40, steps: 5, most_rank: 20, addition, deletion: Deletion::Never };
         for errors in [track::<f64>(schedule.clone(), false, 240).0, track::<f32>(schedule, false, 240).0] {
             let after = |updates: usize| errors[39 + 40 * updates];
-            assert!(after(0) > 0.99 && after(1) < 0.2 && after(2) < after(1) / 4.0 && after(5) < 1e-3, "{:?}", [0, 1, 2, 5].map(after));
+            assert!(
+                after(0) > 0.99 && after(1) < 0.2 && after(2) < after(1) / 4.0 && after(5) < 1e-3,
+                "{:?}",
+                [0, 1, 2, 5].map(after)
+            );
         }
     }
 }
@@ -118,7 +124,8 @@ fn the_support_is_exact_and_the_subspace_error_decays_after_a_change() {
 #[test]
 fn a_direction_that_has_gone_is_deleted_and_the_basis_stays_orthonormal() {
     let deletion = Deletion::Fading { memory: 0.5, keep: Keep { most: 20, floor: 0.02, over_median: 0.0 } };
-    let (errors, last) = track::<f32>(Schedule { batch: 40, steps: 5, most_rank: 20, addition: detected(), deletion }, true, 600);
+    let (errors, last) =
+        track::<f32>(Schedule { batch: 40, steps: 5, most_rank: 20, addition: detected(), deletion }, true, 600);
     assert_eq!(last.rank(), 8);
     assert!(errors[599] < 1e-3 && orthonormality(&last.basis) < 1e-5);
 }
@@ -127,7 +134,13 @@ fn a_direction_that_has_gone_is_deleted_and_the_basis_stays_orthonormal() {
 fn rank_stays_bounded_and_the_basis_orthonormal_over_200_000_vectors_that_never_settle() {
     let mut rng = StdRng::seed_from_u64(5);
     let keep = Keep { most: 6, floor: 0.0, over_median: 0.0 };
-    let schedule = Schedule { batch: 8, steps: 1, most_rank: 20, addition: Addition::Detected(keep), deletion: Deletion::Fading { memory: 0.9, keep } };
+    let schedule = Schedule {
+        batch: 8,
+        steps: 1,
+        most_rank: 20,
+        addition: Addition::Detected(keep),
+        deletion: Deletion::Fading { memory: 0.9, keep },
+    };
     let mut tracker = Tracker::<f32>::new(Subspace::empty(48), schedule);
     let mut vector = Array1::from_elem(48, 100.0);
     for time in 0..200_000 {
@@ -139,4 +152,32 @@ fn rank_stays_bounded_and_the_basis_orthonormal_over_200_000_vectors_that_never_
     }
     assert_eq!(tracker.subspace().rank(), 6);
     assert!(orthonormality(&tracker.subspace().basis) < 1e-5);
+}
+
+#[test]
+fn the_undersampled_solver_meets_the_same_conditions() {
+    for seed in 0..20 {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let (atoms, y) = (uniform(&mut rng, (60, 25)), uniform(&mut rng, (1, 25)).row(0).to_owned());
+        let weights: Vec<f64> =
+            (0..60).map(|row| [0.0, 0.3, 1.0][if seed % 2 == 1 { (row / 4).min(2) } else { 2 }]).collect();
+        let x =
+            weighted_l1(atoms.view(), y.view(), &weights, if seed < 10 { Stop::Norm(0.5) } else { Stop::Penalty(0.2) });
+
+        let residual = &y - &x.dot(&atoms);
+        let pulls = atoms.dot(&residual);
+        let lambda = pulls.iter().skip(8).fold(0.0, |most, pull| pull.abs().max(most));
+        assert!(
+            if seed < 10 { residual.dot(&residual).sqrt() - 0.5 } else { lambda - 0.2 }.abs() < 1e-8,
+            "seed {seed}"
+        );
+        assert!(is_subgradient(&pulls, &x, &weights, lambda), "seed {seed}");
+    }
+}
+
+/// Whether `pulls` is λ times a subgradient of `Σ wᵢ|xᵢ|` at x.
+fn is_subgradient(pulls: &Array1<f64>, x: &Array1<f64>, weights: &[f64], lambda: f64) -> bool {
+    x.iter().zip(pulls).zip(weights).all(|((x, pull), weight)| {
+        1e-7 > if *x == 0.0 { pull.abs() - lambda * weight } else { (pull - lambda * weight * x.signum()).abs() }
+    })
 }

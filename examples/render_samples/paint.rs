@@ -92,7 +92,8 @@ pub struct Film(Child);
 
 impl Film {
     pub fn new(path: &Path, (width, height): (usize, usize), pixel_format: &str, encoding: &str) -> io::Result<Self> {
-        let input = format!("-v error -y -f rawvideo -pix_fmt {pixel_format} -s {width}x{height} -r 25 -i - {encoding}");
+        let input =
+            format!("-v error -y -f rawvideo -pix_fmt {pixel_format} -s {width}x{height} -r 25 -i - {encoding}");
         Command::new("ffmpeg").args(input.split_whitespace()).arg(path).stdin(Stdio::piped()).spawn().map(Self)
     }
 

@@ -18,12 +18,54 @@ struct Walker {
 }
 
 const WALKERS: [Walker; 6] = [
-    Walker { enters: 10.0, speed: -3.0, lane: 160.0, coat: [60.0, 130.0, 110.0], trousers: [50.0, 48.0, 60.0], waits: [0.0; 2] },
-    Walker { enters: 215.0, speed: -2.4, lane: 170.0, coat: [235.0, 190.0, 60.0], trousers: [60.0, 70.0, 110.0], waits: [0.0; 2] },
-    Walker { enters: 170.0, speed: 2.6, lane: 196.0, coat: [200.0, 55.0, 60.0], trousers: [40.0, 42.0, 58.0], waits: [85.0, 205.0] },
-    Walker { enters: 270.0, speed: 3.4, lane: 215.0, coat: [240.0, 236.0, 228.0], trousers: [120.0, 70.0, 130.0], waits: [0.0; 2] },
-    Walker { enters: 120.0, speed: 2.8, lane: 232.0, coat: [55.0, 100.0, 190.0], trousers: [90.0, 70.0, 50.0], waits: [0.0; 2] },
-    Walker { enters: 250.0, speed: -3.3, lane: 252.0, coat: [40.0, 150.0, 165.0], trousers: [45.0, 45.0, 50.0], waits: [0.0; 2] },
+    Walker {
+        enters: 10.0,
+        speed: -3.0,
+        lane: 160.0,
+        coat: [60.0, 130.0, 110.0],
+        trousers: [50.0, 48.0, 60.0],
+        waits: [0.0; 2],
+    },
+    Walker {
+        enters: 215.0,
+        speed: -2.4,
+        lane: 170.0,
+        coat: [235.0, 190.0, 60.0],
+        trousers: [60.0, 70.0, 110.0],
+        waits: [0.0; 2],
+    },
+    Walker {
+        enters: 170.0,
+        speed: 2.6,
+        lane: 196.0,
+        coat: [200.0, 55.0, 60.0],
+        trousers: [40.0, 42.0, 58.0],
+        waits: [85.0, 205.0],
+    },
+    Walker {
+        enters: 270.0,
+        speed: 3.4,
+        lane: 215.0,
+        coat: [240.0, 236.0, 228.0],
+        trousers: [120.0, 70.0, 130.0],
+        waits: [0.0; 2],
+    },
+    Walker {
+        enters: 120.0,
+        speed: 2.8,
+        lane: 232.0,
+        coat: [55.0, 100.0, 190.0],
+        trousers: [90.0, 70.0, 50.0],
+        waits: [0.0; 2],
+    },
+    Walker {
+        enters: 250.0,
+        speed: -3.3,
+        lane: 252.0,
+        coat: [40.0, 150.0, 165.0],
+        trousers: [45.0, 45.0, 50.0],
+        waits: [0.0; 2],
+    },
 ];
 
 pub fn shot(time: f32) -> Shot {
@@ -38,7 +80,8 @@ pub fn shot(time: f32) -> Shot {
 }
 
 fn frontage(x: f32, y: f32, time: f32) -> Rgb {
-    const PLASTER: [Rgb; 4] = [[226.0, 178.0, 128.0], [196.0, 120.0, 100.0], [228.0, 214.0, 180.0], [150.0, 176.0, 186.0]];
+    const PLASTER: [Rgb; 4] =
+        [[226.0, 178.0, 128.0], [196.0, 120.0, 100.0], [228.0, 214.0, 180.0], [150.0, 176.0, 186.0]];
     let leaves = noise(5, (x + 1.2 * (time / 9.0 + x / 40.0).sin()) / 3.0, y / 3.0);
     if y > 76.0 + 12.0 * noise(6, x / 22.0, 0.0) - 6.0 * leaves && (x % 120.0 - 60.0).abs() > 15.0 {
         return lit(mix([42.0, 84.0, 44.0], [120.0, 165.0, 74.0], leaves), 1.15 - (y - 76.0) / 70.0);
@@ -49,7 +92,9 @@ fn frontage(x: f32, y: f32, time: f32) -> Rgb {
     match () {
         () if door < 11.0 => lit([96.0, 62.0, 44.0], 0.8 + 0.3 * hash(1, (x / 4.0) as i32, 0)),
         () if door < 14.0 => [236.0, 230.0, 216.0],
-        () if y > 80.0 || (across < 20.0 && y > 40.0) || pane > 10.0 || storey > 13.0 => lit(wall, 0.92 + 0.12 * noise(2, x / 2.0, y / 2.0)),
+        () if y > 80.0 || (across < 20.0 && y > 40.0) || pane > 10.0 || storey > 13.0 => {
+            lit(wall, 0.92 + 0.12 * noise(2, x / 2.0, y / 2.0))
+        }
         () if pane > 8.0 || storey > 11.0 || pane < 1.0 || storey < 1.0 => [240.0, 238.0, 230.0],
         () => mix([52.0, 72.0, 98.0], [140.0, 170.0, 200.0], noise(4, x / 14.0, y / 20.0)),
     }
@@ -61,7 +106,10 @@ fn paving(x: f32, y: f32) -> Rgb {
     let column = (x - 240.0) * depth / 230.0 + 0.5 * row.floor();
     let stone = mix([196.0, 186.0, 170.0], [172.0, 160.0, 152.0], hash(8, column.floor() as i32, row as i32));
     let joint = step(0.0, 0.06, column - column.floor()) * step(0.0, 0.14, row.fract());
-    lit(stone, (0.78 + 0.22 * joint) * (0.95 + 0.1 * noise(9, x / 1.5, y / 1.5)) * (0.7 + 0.3 * step(KERB, KERB + 8.0, y)))
+    lit(
+        stone,
+        (0.78 + 0.22 * joint) * (0.95 + 0.1 * noise(9, x / 1.5, y / 1.5)) * (0.7 + 0.3 * step(KERB, KERB + 8.0, y)),
+    )
 }
 
 impl Walker {

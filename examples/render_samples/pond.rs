@@ -5,7 +5,8 @@ use crate::figures::{Figure, Stroke};
 use crate::paint::{Rgb, Shot, hash, lit, mix, noise, step};
 
 pub fn shot(time: f32) -> Shot {
-    let mut shot = Shot::new(SIZE, |x, y| reeds(x, y, time).or_else(|| lily(x, y)).unwrap_or_else(|| water(x, y, time)));
+    let mut shot =
+        Shot::new(SIZE, |x, y| reeds(x, y, time).or_else(|| lily(x, y)).unwrap_or_else(|| water(x, y, time)));
     let bob = |phase: f32| 1.2 * (time / 7.0 + phase).sin();
     let mut figures = vec![boat([SIZE.0 as f32 + 45.0 - 2.2 * (time - 190.0), 135.0 + bob(0.0)])];
     for (place, scale) in [(0.0, 1.25), (1.3, 0.6), (2.1, 0.6), (2.9, 0.55)] {
@@ -22,14 +23,16 @@ pub fn shot(time: f32) -> Shot {
 
 fn water(x: f32, y: f32, time: f32) -> Rgb {
     let (across, away) = ((x - 240.0) / (0.12 * y + 16.0), 60.0 * (y + 30.0).ln() / 2.2);
-    let ripple = 0.6 * noise(1, across + time / 23.0, away - time / 11.0) + 0.4 * noise(2, 2.3 * across - time / 17.0, 1.9 * away + time / 9.0);
+    let ripple = 0.6 * noise(1, across + time / 23.0, away - time / 11.0)
+        + 0.4 * noise(2, 2.3 * across - time / 17.0, 1.9 * away + time / 9.0);
     let sky = mix([58.0, 104.0, 92.0], [96.0, 156.0, 190.0], step(40.0, 150.0, y + 50.0 * (ripple - 0.5)));
     mix(lit(sky, 0.8 + 0.35 * ripple), [205.0, 228.0, 238.0], 0.5 * step(0.68, 0.85, ripple))
 }
 
 fn reeds(x: f32, y: f32, time: f32) -> Option<Rgb> {
     let stem = noise(3, (x + (56.0 - y) * 0.05 * (time / 14.0 + x / 60.0).sin()) / 2.0, y / 40.0);
-    (y < 40.0 + 10.0 * noise(4, x / 50.0, 0.0) + 8.0 * stem).then(|| lit(mix([48.0, 86.0, 40.0], [168.0, 184.0, 92.0], stem), 1.1 - y / 110.0))
+    (y < 40.0 + 10.0 * noise(4, x / 50.0, 0.0) + 8.0 * stem)
+        .then(|| lit(mix([48.0, 86.0, 40.0], [168.0, 184.0, 92.0], stem), 1.1 - y / 110.0))
 }
 
 fn lily(x: f32, y: f32) -> Option<Rgb> {
@@ -45,7 +48,8 @@ fn lily(x: f32, y: f32) -> Option<Rgb> {
 
 fn boat(foot: [f32; 2]) -> Figure {
     let sail = (0..10).map(|strip| {
-        let (up, colour) = (17.0 + 4.0 * strip as f32, if strip % 4 == 2 { [230.0, 110.0, 60.0] } else { [246.0, 242.0, 228.0] });
+        let (up, colour) =
+            (17.0 + 4.0 * strip as f32, if strip % 4 == 2 { [230.0, 110.0, 60.0] } else { [246.0, 242.0, 228.0] });
         Stroke([2.0, up], [-24.0 + 2.6 * strip as f32, up], 2.8, colour)
     });
     let mut strokes = Vec::from_iter(sail);

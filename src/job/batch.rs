@@ -29,9 +29,12 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(part, count)| part.trim().parse().ok().zip(count.trim().parse().ok()));
+        let numbers =
+            text.split_once('/').and_then(|(part, count)| part.trim().parse().ok().zip(count.trim().parse().ok()));
         let numbers = numbers.filter(|(part, count): &(usize, usize)| (1..=*count).contains(part));
-        numbers.map(|(part, count)| Self { index: part - 1, count }).ok_or("expected K/N with K from 1 to N, such as 2/8")
+        numbers
+            .map(|(part, count)| Self { index: part - 1, count })
+            .ok_or("expected K/N with K from 1 to N, such as 2/8")
     }
 }
 
@@ -84,7 +87,10 @@ pub fn separate_folders(batch: &Batch, settings: &Settings, control: &Control) -
     summary::check_replaceable(batch.output)?;
     let all = discover(batch.inputs, batch.output)?;
     if all.is_empty() {
-        return Err(Error::file(batch.inputs.first().map_or(Path::new("."), PathBuf::as_path), "there are no videos under it"));
+        return Err(Error::file(
+            batch.inputs.first().map_or(Path::new("."), PathBuf::as_path),
+            "there are no videos under it",
+        ));
     }
     std::fs::create_dir_all(batch.output).at(batch.output, "create")?;
     let Shard { index, count } = batch.shard.unwrap_or(Shard { index: 0, count: 1 });
@@ -102,7 +108,8 @@ pub fn separate_folders(batch: &Batch, settings: &Settings, control: &Control) -
     }
     let skipped = done.values().filter(|row| row.frames.is_some()).count();
     // The largest go first, so that none is left to run alone at the end.
-    queue.sort_by_cached_key(|(video, _)| std::cmp::Reverse(video.path.metadata().map_or(0, |metadata| metadata.len())));
+    queue
+        .sort_by_cached_key(|(video, _)| std::cmp::Reverse(video.path.metadata().map_or(0, |metadata| metadata.len())));
 
     let jobs = batch.jobs.unwrap_or(control.threads.min(MOST_DEFAULT_JOBS)).min(queue.len()).max(1);
     let each = Control { threads: (control.threads / jobs).max(1), ..control.clone() };
@@ -126,12 +133,19 @@ pub fn separate_folders(batch: &Batch, settings: &Settings, control: &Control) -
 fn standing(video: &Found, output: &Path, settings: &Settings) -> VideoRow {
     let folder = output.join(&video.name);
     let outdated = || {
-        let cause = "its results are incomplete, or from other settings, another version or an earlier state of the video";
-        VideoRow::bare(&video.name, Outcome::Outdated, format!("{}: {cause}; add --overwrite to redo them", video.path.display()))
+        let cause =
+            "its results are incomplete, or from other settings, another version or an earlier state of the video";
+        VideoRow::bare(
+            &video.name,
+            Outcome::Outdated,
+            format!("{}: {cause}; add --overwrite to redo them", video.path.display()),
+        )
     };
     match (&video.fault, whole_report::<Report>(&folder)) {
         (Some(fault), _) => VideoRow::bare(&video.name, Outcome::Failed, fault.clone()),
-        (_, Some(report)) if report.status == Status::Interrupted || report.made_from == Provenance::of(&video.path, settings) => {
+        (_, Some(report))
+            if report.status == Status::Interrupted || report.made_from == Provenance::of(&video.path, settings) =>
+        {
             VideoRow::of(&video.name, &report)
         }
         _ if holds_results(&folder) && folder.join("report.json").exists() => outdated(),

@@ -102,7 +102,7 @@ impl<'a> Clip<'a> {
             Ok(matches!(wanted, Span::Seconds(seconds) if length >= seconds - 0.5 / format.rate()))
         })?;
 
-self.control.carry_on()?;
+        self.control.carry_on()?;
         let trainer = trainer.ok_or_else(|| self.no_frames())?;
         if !complete && self.settings.train.is_some() {
             let unit = if matches!(wanted, Span::Frames(_)) { " frames" } else { "" };

@@ -59,14 +59,23 @@ pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control
     let train = training_steps(input, settings, steps, length)?;
     let inputs: Vec<&Path> = [sensing, mixing].into_iter().filter_map(Option::as_deref).chain([input]).collect();
     let sensing = sensing.as_deref().map(|path| operator(path, length)).transpose()?;
-    let unmix = mixing.as_deref().map(|path| operator(path, length).map(|mixing| pseudoinverse(&mixing))).transpose()?;
+    let unmix =
+        mixing.as_deref().map(|path| operator(path, length).map(|mixing| pseudoinverse(&mixing))).transpose()?;
     let folder = Folder::claim(output, &FILES, control.overwrite, &inputs)?;
 
     let sparse_length = sensing.as_ref().map_or(length, Array2::ncols);
-    let mut low_rank = MatrixWriter::create(folder.file(FILES[0]), steps, unmix.as_ref().map_or(length, Array2::nrows), by_rows, as_f32)?;
+    let mut low_rank = MatrixWriter::create(
+        folder.file(FILES[0]),
+        steps,
+        unmix.as_ref().map_or(length, Array2::nrows),
+        by_rows,
+        as_f32,
+    )?;
     let mut sparse = MatrixWriter::create(folder.file(FILES[1]), steps, sparse_length, by_rows, as_f32)?;
     let mut write = |part: ArrayView1<f64>, rest: ArrayView1<f64>| {
-        low_rank.write(unmix.as_ref().map(|unmix| unmix.dot(&part)).as_ref().map_or(part.view(), |unmixed| unmixed.view()))?;
+        low_rank.write(
+            unmix.as_ref().map(|unmix| unmix.dot(&part)).as_ref().map_or(part.view(), |unmixed| unmixed.view()),
+        )?;
         sparse.write(rest)
     };
     let mut read = |range| {
@@ -87,7 +96,8 @@ pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control
     std::thread::scope(|scope| {
         let pipeline = Pipeline::new(scope, control.threads, (BLOCK, 4), &timesheet);
 
-        let blocks = pipeline.source("read", (train..steps).step_by(size).map(|first| read(first..steps.min(first + size))));
+        let blocks =
+            pipeline.source("read", (train..steps).step_by(size).map(|first| read(first..steps.min(first + size))));
         let split = |block: Array2<f64>| {
             let step = |vector| control.carry_on().map(|()| (method.step(vector), method.subspace().rank()));
             block.outer_iter().map(step).collect::<Result<Vec<_>>>()
@@ -109,13 +119,17 @@ pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control
     let subspace = method.subspace();
     let mut basis = MatrixWriter::create(folder.file(FILES[2]), subspace.rank(), length, false, as_f32)?;
     subspace.basis.outer_iter().try_for_each(|direction| basis.write(direction)).and(basis.finish())?;
-    let used = MatrixSettings { input: MatrixInput { train: Some(train), ..settings.input.clone() }, ..settings.clone() };
+    let used =
+        MatrixSettings { input: MatrixInput { train: Some(train), ..settings.input.clone() }, ..settings.clone() };
     folder.write(FILES[3], toml::to_string(&used).at(&folder.file(FILES[3]), "write")?)?;
 
     let sparse_share = supported as f64 / ((steps - train).max(1) * sparse_length) as f64;
     let doubts = [
         (train == steps, "all of it was taken for training, so nothing was separated; give a smaller --train"),
-        (train > 0 && initial_rank == 0, "no direction of its training steps stands above the noise; try a longer --train, or set rank"),
+        (
+            train > 0 && initial_rank == 0,
+            "no direction of its training steps stands above the noise; try a longer --train, or set rank",
+        ),
         (sparse_share > 0.4, "the sparse part is not sparse, so the split is doubtful; `reprocs inspect` may show why"),
     ];
     let report = MatrixReport {
@@ -128,8 +142,17 @@ pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control
         rank_changes,
         sparse_share,
         seconds: start.elapsed().as_secs_f64(),
-        computing_seconds: timesheet.into_stages().iter().filter(|(stage, _)| *stage == "compute").map(|(_, seconds)| seconds).sum(),
-        warnings: doubts.iter().filter(|(holds, _)| *holds).map(|(_, doubt)| format!("{}: {doubt}", input.display())).collect(),
+        computing_seconds: timesheet
+            .into_stages()
+            .iter()
+            .filter(|(stage, _)| *stage == "compute")
+            .map(|(_, seconds)| seconds)
+            .sum(),
+        warnings: doubts
+            .iter()
+            .filter(|(holds, _)| *holds)
+            .map(|(_, doubt)| format!("{}: {doubt}", input.display()))
+            .collect(),
     };
     folder.commit(&report)?;
     Ok(report)
@@ -140,7 +163,9 @@ fn training_steps(input: &Path, settings: &MatrixSettings, steps: usize, length:
     let (recipe, train) = (&settings.recipe, settings.input.train.unwrap_or(steps.min(DEFAULT_TRAINING as usize)));
     settings.check().and(recipe.check_against(train)).map_err(Error::Usage)?;
     if settings.input.sensing.is_none() && (train == 0 || settings.input.mixing.is_some()) {
-        return Err(Error::Usage("--train 0 and --mixing are for undersampled measurements, and need --sensing".into()));
+        return Err(Error::Usage(
+            "--train 0 and --mixing are for undersampled measurements, and need --sensing".into(),
+        ));
     }
     let held = train.max(recipe.cluster_alpha).max(recipe.alpha.unwrap_or(0));
     let along = if settings.input.time_in_rows { "rows" } else { "columns (see --time-in-rows)" };
@@ -159,10 +184,15 @@ fn training_steps(input: &Path, settings: &MatrixSettings, steps: usize, length:
 fn operator(path: &Path, measurements: usize) -> Result<Array2<f64>> {
     let mut reader = MatrixReader::open(path, true)?;
     if reader.steps != measurements {
-        return Err(Error::file(path, format!("it has {} rows, but there are {measurements} measurements at each step", reader.steps)));
+        return Err(Error::file(
+            path,
+            format!("it has {} rows, but there are {measurements} measurements at each step", reader.steps),
+        ));
     }
     if measurements > MOST_SIDE || measurements * reader.length > MOST_ENTRIES {
         return Err(Error::file(path, format!("it is past the limits of {MOST_SIDE} rows and {MOST_ENTRIES} values")));
     }
-    Some(reader.read(0..measurements)?).filter(|matrix| !matrix.sum().is_nan()).ok_or_else(|| Error::file(path, "it holds NaN"))
+    Some(reader.read(0..measurements)?)
+        .filter(|matrix| !matrix.sum().is_nan())
+        .ok_or_else(|| Error::file(path, "it holds NaN"))
 }

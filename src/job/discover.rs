@@ -21,25 +21,35 @@ pub struct Found {
 
 /// Everything under `roots` in order of name, leaving out hidden files, `output`, and the results of any run.
 pub fn discover(roots: &[PathBuf], output: &Path) -> Result<Vec<Found>> {
-    let roots = roots.iter().map(|root| Ok((root, root.canonicalize().at(root, "open")?))).collect::<Result<Vec<_>>>()?;
+    let roots =
+        roots.iter().map(|root| Ok((root, root.canonicalize().at(root, "open")?))).collect::<Result<Vec<_>>>()?;
     let holds_all = |folder: &&Path| folder.is_dir() && roots.iter().all(|(_, real)| real.starts_with(folder));
     let base = roots.first().and_then(|(_, real)| real.ancestors().find(holds_all)).unwrap_or(Path::new(""));
     let output = output.canonicalize().ok();
     if output.as_deref() == Some(base) {
-        return Err(Error::Usage("the results cannot mirror the videos in the videos' own folder; choose another with -o".into()));
+        return Err(Error::Usage(
+            "the results cannot mirror the videos in the videos' own folder; choose another with -o".into(),
+        ));
     }
 
     let wanted = |entry: &DirEntry| {
-        let ours = || entry.file_type().is_dir() && (holds_results(entry.path()) || entry.path().canonicalize().ok() == output);
+        let ours = || {
+            entry.file_type().is_dir() && (holds_results(entry.path()) || entry.path().canonicalize().ok() == output)
+        };
         entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || ours())
     };
     let mut found = Vec::new();
     for (root, real) in &roots {
         for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(wanted) {
             let (path, fault) = match entry {
-                Ok(entry) if entry.file_type().is_file() && (entry.depth() == 0 || is_video(entry.path())) => (entry.into_path(), None),
+                Ok(entry) if entry.file_type().is_file() && (entry.depth() == 0 || is_video(entry.path())) => {
+                    (entry.into_path(), None)
+                }
                 // A link that leads round in a circle, or a broken one to something else, hides no video.
-                Err(error) if error.loop_ancestor().is_none() && error.path().is_some_and(|path| path.is_dir() || is_video(path)) => {
+                Err(error)
+                    if error.loop_ancestor().is_none()
+                        && error.path().is_some_and(|path| path.is_dir() || is_video(path)) =>
+                {
                     (error.path().unwrap_or(root).to_owned(), Some(error.to_string()))
                 }
                 _ => continue,

@@ -34,22 +34,33 @@ pub struct Evaluation {
 /// Scores `masks` (a run's folder, a folder of pictures, or a video) against `truth`, matched by frame number.
 ///
 /// `truth_offset` is added to the truth's numbers. With an `output` folder, each frame's errors are drawn there.
-pub fn evaluate(masks: &Path, truth: &Path, truth_offset: i64, output: Option<&Path>, control: &Control) -> Result<Evaluation> {
+pub fn evaluate(
+    masks: &Path,
+    truth: &Path,
+    truth_offset: i64,
+    output: Option<&Path>,
+    control: &Control,
+) -> Result<Evaluation> {
     let pictures = open_masks(masks, control)?;
     let mut ground = GroundTruth::open(truth, truth_offset, control)?;
     if let Some(output) = output.filter(|output| output.join(FRAME_LOG).exists()) {
         return Err(Error::file(output, "it holds a separation; choose another folder with -o"));
     }
-    let folder = output.map(|output| Folder::claim(output, &[ERRORS], control.overwrite, &[masks, truth])).transpose()?;
+    let folder =
+        output.map(|output| Folder::claim(output, &[ERRORS], control.overwrite, &[masks, truth])).transpose()?;
     let drawings = folder.as_ref().map(|folder| folder.file(ERRORS));
     drawings.iter().try_for_each(|drawings| std::fs::create_dir(drawings).at(drawings, "create"))?;
 
     let (mut confusion, mut frames, mut size, timesheet) = (Confusion::default(), 0, (0, 0), Timesheet::default());
     std::thread::scope(|scope| {
         let binary = pictures.map(|next| {
-            next.map(|(number, picture)| (number, mask_of(&picture, if picture.iter().max() == Some(&1) { 1..=1 } else { 128..=255 })))
+            next.map(|(number, picture)| {
+                (number, mask_of(&picture, if picture.iter().max() == Some(&1) { 1..=1 } else { 128..=255 }))
+            })
         });
-        for (done, next) in (1..).zip(Pipeline::new(scope, control.threads, (1920, 1080), &timesheet).source("read", binary)) {
+        for (done, next) in
+            (1..).zip(Pipeline::new(scope, control.threads, (1920, 1080), &timesheet).source("read", binary))
+        {
             let (number, mask) = next?;
             size = mask.size();
             (control.progress)(Progress { task: "scoring", done, total: None });
@@ -57,12 +68,15 @@ pub fn evaluate(masks: &Path, truth: &Path, truth_offset: i64, output: Option<&P
             let Some(truth) = ground.at(number, size)? else { continue };
             confusion.add(&mask, &truth);
             frames += 1;
-            drawings.iter().try_for_each(|drawings| write_rgb(&drawings.join(numbered_picture(number)), &draw(&mask, &truth)))?;
+            drawings
+                .iter()
+                .try_for_each(|drawings| write_rgb(&drawings.join(numbered_picture(number)), &draw(&mask, &truth)))?;
         }
         Ok::<_, Error>(())
     })?;
 
-    let evaluation = Evaluation { frames, measures: confusion.measures(), warnings: Vec::from_iter(ground.finish(frames, size)?) };
+    let evaluation =
+        Evaluation { frames, measures: confusion.measures(), warnings: Vec::from_iter(ground.finish(frames, size)?) };
     folder.map_or(Ok(()), |folder| folder.commit(&evaluation))?;
     Ok(evaluation)
 }
@@ -77,7 +91,8 @@ fn open_masks(path: &Path, control: &Control) -> Result<Numbered<'static>> {
     let log = path.ends_with(names[1]).then(|| csv::Reader::from_path(path.with_file_name(FRAME_LOG)).ok()).flatten();
     // A run's mask video has no numbers of its own: they are in its frames.csv.
     let mut numbers = log.into_iter().flat_map(csv::Reader::into_records).flatten().map(|row| row.get(0)?.parse().ok());
-    let renumber = move |next: Result<(u64, _)>| next.map(|(own, picture)| (numbers.next().flatten().unwrap_or(own), picture));
+    let renumber =
+        move |next: Result<(u64, _)>| next.map(|(own, picture)| (numbers.next().flatten().unwrap_or(own), picture));
     Ok(Box::new(numbered(path, 0, control)?.map(renumber)))
 }
 

@@ -67,16 +67,24 @@ impl Experiment {
     pub fn read(path: &Path, trials: Option<usize>, seed: Option<u64>) -> Result<Self> {
         let mut table = read_table(path)?;
         table.extend(trials.map(|trials| ("trials".into(), (trials as i64).into())));
-        checked(table).and_then(|file| Self::of(file, seed)).map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))
+        checked(table)
+            .and_then(|file| Self::of(file, seed))
+            .map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))
     }
 
     fn of(mut file: File, seed: Option<u64>) -> Result<Self, String> {
         if file.cases.is_empty() {
             file.cases.push(Named { name: String::new(), keys: Table::new() });
         }
-        let varied = |Named { name, keys }| Ok((name, Case::Tracking(checked(file.data.clone().into_iter().chain(keys).collect())?)));
+        let varied = |Named { name, keys }| {
+            Ok((name, Case::Tracking(checked(file.data.clone().into_iter().chain(keys).collect())?)))
+        };
         let cases: Vec<(String, Case)> = match &file.sparse {
-            Some(signal) => signal.measurements.iter().map(|&count| (count.to_string(), Case::Recovery(signal.clone(), count))).collect(),
+            Some(signal) => signal
+                .measurements
+                .iter()
+                .map(|&count| (count.to_string(), Case::Recovery(signal.clone(), count)))
+                .collect(),
             None => file.cases.into_iter().map(varied).collect::<Result<_, String>>()?,
         };
         let contestant = |Named { name, keys }: Named| {
@@ -100,7 +108,9 @@ impl Checked for File {
     fn check(&self) -> Result<(), String> {
         in_range("trials", self.trials, 1..=10_000)?;
         in_range("the number of [[methods]]", self.methods.len(), 1..=20)?;
-        let Some(SparseSignal { length, support_size, steps, drift, measurements }) = &self.sparse else { return Ok(()) };
+        let Some(SparseSignal { length, support_size, steps, drift, measurements }) = &self.sparse else {
+            return Ok(());
+        };
         in_range("length", *length, 2..=10_000)?;
         in_range("support_size", *support_size, 1..=length - 1)?;
         in_range("steps", *steps, 1..=100_000)?;
@@ -124,7 +134,11 @@ impl Checked for Signal {
         in_range("length", self.length, 2..=100_000)?;
         in_range("train", self.train, 1..=2000)?;
         in_range("steps", self.steps, self.train + BIN..=(200_000_000 / self.length).max(self.train + BIN))?;
-        in_range("the number of directions", self.initial_rank().saturating_add(self.changes.len()), 1..=self.length.min(500))?;
+        in_range(
+            "the number of directions",
+            self.initial_rank().saturating_add(self.changes.len()),
+            1..=self.length.min(500),
+        )?;
         in_range("support_size", self.support_size, 1..=self.length)?;
         in_range("moves_every", self.moves_every, 1.0..=f64::INFINITY)?;
         in_range("autoregression", self.autoregression, 0.0..=0.9999)?;

@@ -38,7 +38,13 @@ pub struct Inspection {
 }
 
 /// Examines the first 1500 steps of a video, or of a `.npy` matrix whose time runs along its columns or its rows.
-pub fn inspect(input: &Path, output: &Path, settings: &Settings, time_in_rows: bool, control: &Control) -> Result<Inspection> {
+pub fn inspect(
+    input: &Path,
+    output: &Path,
+    settings: &Settings,
+    time_in_rows: bool,
+    control: &Control,
+) -> Result<Inspection> {
     settings.check().map_err(Error::Usage)?;
     let folder = Folder::claim(output, &[PLOT], control.overwrite, &[input])?;
     let (vectors, tally) = if input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
@@ -48,7 +54,10 @@ pub fn inspect(input: &Path, output: &Path, settings: &Settings, time_in_rows: b
         backgrounds(input, settings, control).map(|(vectors, tally)| (vectors, Some(tally)))?
     };
     if vectors.nrows() < 8 {
-        return Err(Error::file(input, format!("only {} steps of it can be examined, and it takes 8", vectors.nrows())));
+        return Err(Error::file(
+            input,
+            format!("only {} steps of it can be examined, and it takes 8", vectors.nrows()),
+        ));
     }
     (control.progress)(Progress { task: "examining", done: 0, total: None });
     let inspection = judge(Survey::of(vectors), tally);
@@ -72,7 +81,10 @@ fn backgrounds(input: &Path, settings: &Settings, control: &Control) -> Result<(
         let frame = frame?;
         tally.add(&separator.push(frame.picture(), frame.time)?);
         let luma: Vec<f64> = separator.uncovered_luma().map(f64::from).collect();
-        vectors.get_or_insert_with(|| Array2::zeros((0, luma.len()))).push_row(ArrayView1::from(&luma)).at(input, "hold")?;
+        vectors
+            .get_or_insert_with(|| Array2::zeros((0, luma.len())))
+            .push_row(ArrayView1::from(&luma))
+            .at(input, "hold")?;
         (control.progress)(Progress { task: "reading", done: tally.frames, total });
     }
     control.carry_on()?;
@@ -96,17 +108,25 @@ fn judge(survey: Survey, video: Option<Tally>) -> Inspection {
         () => format!("it is not low-rank: {:.0}% of its changes are noise to any subspace, so outliers must stand well above {unexplained:.2}", 100.0 * (1.0 - signal_share)),
     });
     if !calm && added > 0 && first_size > 0.3 {
-        findings.push(format!("new directions come abruptly, up to {added} in {block} steps; expect brief errors after each"));
+        findings.push(format!(
+            "new directions come abruptly, up to {added} in {block} steps; expect brief errors after each"
+        ));
         suggestions.push(format!("--train {}", (3 * block).max(400).min(survey.steps / 2)));
     }
     if !calm && denseness > 0.7 {
-        findings.push("some of its changes are confined to a few entries, where they are hard to tell from outliers".into());
+        findings.push(
+            "some of its changes are confined to a few entries, where they are hard to tell from outliers".into(),
+        );
     }
     match video {
         Some(_) if calm => suggestions.push("--set rank=4 (faster)".into()),
         Some(_) if low_rank && rank > 10 => suggestions.push(format!("--set rank={}", (rank + 2).min(64))),
-        Some(_) if !low_rank && unexplained > 3.0 => suggestions.push("--set resolution=90 (coarser cells average ripples out)".into()),
-        None if low_rank && 5 * signal_rank > 200 => suggestions.push(format!("--train {} --set max_rank={}", 5 * signal_rank, 2 * signal_rank)),
+        Some(_) if !low_rank && unexplained > 3.0 => {
+            suggestions.push("--set resolution=90 (coarser cells average ripples out)".into())
+        }
+        None if low_rank && 5 * signal_rank > 200 => {
+            suggestions.push(format!("--train {} --set max_rank={}", 5 * signal_rank, 2 * signal_rank))
+        }
         _ => {}
     }
     Inspection { survey, suitable, findings, suggestions }

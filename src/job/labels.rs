@@ -30,7 +30,9 @@ pub fn numbered(path: &Path, offset: i64, control: &Control) -> Result<Numbered<
         () if ImageFormat::from_path(path).is_ok() => vec![path.to_owned()],
         () => {
             let frames = Source::open(path, None, &control.stop)?.read(1, false)?;
-            return Ok(Box::new(frames.map_ok(move |frame| (frame.number.saturating_add_signed(offset), levels_of(&frame)))));
+            return Ok(Box::new(
+                frames.map_ok(move |frame| (frame.number.saturating_add_signed(offset), levels_of(&frame))),
+            ));
         }
     };
     let files: Vec<(i64, PathBuf)> =
@@ -48,7 +50,12 @@ pub fn numbered(path: &Path, offset: i64, control: &Control) -> Result<Numbered<
 }
 
 fn number_in(file: &Path) -> Option<i64> {
-    file.file_stem()?.to_string_lossy().rsplit(|letter: char| !letter.is_ascii_digit()).find(|part| !part.is_empty())?.parse().ok()
+    file.file_stem()?
+        .to_string_lossy()
+        .rsplit(|letter: char| !letter.is_ascii_digit())
+        .find(|part| !part.is_empty())?
+        .parse()
+        .ok()
 }
 
 /// A frame's luma, back on the scale of 0 to 255.
@@ -56,7 +63,9 @@ fn levels_of(frame: &Frame) -> GrayImage {
     let (picture, luma) = (frame.picture(), frame.picture().planes()[0]);
     let mut levels = GrayImage::new(picture.size().0 as u32, picture.size().1 as u32);
     for (y, row) in levels.chunks_exact_mut(picture.size().0).enumerate() {
-        row.iter_mut().zip(luma.row(y)).for_each(|(level, &video)| *level = ((u16::from(video.clamp(16, 235) - 16) * 149) >> 7) as u8);
+        row.iter_mut()
+            .zip(luma.row(y))
+            .for_each(|(level, &video)| *level = ((u16::from(video.clamp(16, 235) - 16) * 149) >> 7) as u8);
     }
     levels
 }
@@ -83,13 +92,16 @@ impl GroundTruth {
     pub fn open(path: &Path, offset: i64, control: &Control) -> Result<Self> {
         let pictures = Some(path.join("groundtruth")).filter(|folder| folder.is_dir()).unwrap_or(path.to_owned());
         // CDnet keeps these beside its `groundtruth` folder.
-        let beside = |name: &str| [pictures.join(name), pictures.join("..").join(name)].into_iter().find(|file| file.is_file());
+        let beside =
+            |name: &str| [pictures.join(name), pictures.join("..").join(name)].into_iter().find(|file| file.is_file());
         let scored_frames = match beside("temporalROI.txt") {
             None => 1..=u64::MAX,
             Some(file) => {
                 let ends = read_text(&file)?.split_whitespace().map(|end| end.parse().ok()).collect_tuple();
-                let (first, last) = ends.and_then(|(first, last): (Option<u64>, _)| first.zip(last))
-                    .ok_or_else(|| Error::file(&file, "expected the first and last scored frame, such as `470 1700`"))?;
+                let (first, last) =
+                    ends.and_then(|(first, last): (Option<u64>, _)| first.zip(last)).ok_or_else(|| {
+                        Error::file(&file, "expected the first and last scored frame, such as `470 1700`")
+                    })?;
                 first.saturating_add_signed(offset)..=last.saturating_add_signed(offset)
             }
         };
@@ -123,10 +135,16 @@ impl GroundTruth {
     fn read(&mut self, number: u64, picture: &GrayImage, size: (usize, usize)) -> Result<Truth> {
         let (width, height) = (picture.width() as usize, picture.height() as usize);
         if (width, height) != size {
-            return Err(Error::file(&self.path, format!("its frame {number} is {width} x {height}, but the masks are {} x {}", size.0, size.1)));
+            return Err(Error::file(
+                &self.path,
+                format!("its frame {number} is {width} x {height}, but the masks are {} x {}", size.0, size.1),
+            ));
         }
         if picture.iter().max() == Some(&1) {
-            return Err(Error::file(&self.path, format!("its frame {number} marks foreground with 1; mark it with 255")));
+            return Err(Error::file(
+                &self.path,
+                format!("its frame {number} marks foreground with 1; mark it with 255"),
+            ));
         }
         if let Some(file) = self.roi_file.take() {
             self.roi = Some(read_mask(&file, size)?);

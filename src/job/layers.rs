@@ -36,7 +36,8 @@ impl Layers {
     pub fn text(&mut self, origin: &str, key: &str, text: &str) {
         let (key, text) = (key.trim(), text.trim());
         let parsed = text.parse().ok().or_else(|| text.parse::<f64>().ok().map(Value::from));
-        let value = parsed.filter(|value| !matches!(value, Value::Datetime(_)) && (value.is_str() || !PATH_KEYS.contains(&key)));
+        let value = parsed
+            .filter(|value| !matches!(value, Value::Datetime(_)) && (value.is_str() || !PATH_KEYS.contains(&key)));
         self.add(origin, Path::new(""), key, value.unwrap_or(text.into()));
     }
 

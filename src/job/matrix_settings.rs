@@ -46,7 +46,9 @@ impl TryFrom<Table> for MatrixSettings {
 
     /// Serde cannot refuse unknown keys across flattened parts, so the keys are dealt out here.
     fn try_from(table: Table) -> Result<Self, String> {
-        let (input, recipe): (Table, Table) = table.into_iter().partition(|(key, _)| ["train", "time_in_rows", "sensing", "mixing"].contains(&key.as_str()));
+        let (input, recipe): (Table, Table) = table
+            .into_iter()
+            .partition(|(key, _)| ["train", "time_in_rows", "sensing", "mixing"].contains(&key.as_str()));
         Ok(Self { input: checked(input)?, recipe: checked(recipe)? })
     }
 }
@@ -65,10 +67,20 @@ impl Checked for MatrixInput {
 
 impl Checked for Recipe {
     fn check(&self) -> Result<(), String> {
-        let counts = [("rank", self.rank, 0), ("max_rank", Some(self.max_rank), 1), ("alpha", self.alpha, 1), ("k", self.k, 1), ("cluster_alpha", Some(self.cluster_alpha), 1)];
-        counts.into_iter().try_for_each(|(key, count, least)| count.map_or(Ok(()), |count| in_range(key, count, least..=4000)))?;
+        let counts = [
+            ("rank", self.rank, 0),
+            ("max_rank", Some(self.max_rank), 1),
+            ("alpha", self.alpha, 1),
+            ("k", self.k, 1),
+            ("cluster_alpha", Some(self.cluster_alpha), 1),
+        ];
+        counts
+            .into_iter()
+            .try_for_each(|(key, count, least)| count.map_or(Ok(()), |count| in_range(key, count, least..=4000)))?;
         let sizes = [("xi", self.xi), ("omega", self.omega), ("drift", self.drift)];
-        if let Some((key, _)) = sizes.iter().find(|(_, size)| size.is_some_and(|size| !(1e-100..=1e100).contains(&size))) {
+        if let Some((key, _)) =
+            sizes.iter().find(|(_, size)| size.is_some_and(|size| !(1e-100..=1e100).contains(&size)))
+        {
             return Err(format!("{key} must be above 0, in the data's own units"));
         }
         if !self.change_times.is_sorted_by(|a, b| a < b) {
@@ -82,8 +94,12 @@ impl Recipe {
     /// Refuses what makes no sense after `train` training vectors.
     pub(super) fn check_against(&self, train: usize) -> Result<(), String> {
         match self.change_times.first() {
-            Some(&first) if first <= train => Err(format!("change_times has {first}, which is within the {train} training steps")),
-            _ if !self.clusters.is_empty() && self.algorithm != Algorithm::ReprocsCpca => Err("clusters needs algorithm = \"reprocs-cpca\"".into()),
+            Some(&first) if first <= train => {
+                Err(format!("change_times has {first}, which is within the {train} training steps"))
+            }
+            _ if !self.clusters.is_empty() && self.algorithm != Algorithm::ReprocsCpca => {
+                Err("clusters needs algorithm = \"reprocs-cpca\"".into())
+            }
             _ => Ok(()),
         }
     }

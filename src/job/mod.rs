@@ -3,51 +3,51 @@
 mod batch;
 mod clip;
 mod decompose;
-mod experiment;
-mod inspect;
-mod matrix_settings;
-mod simulate;
 mod discover;
 mod evaluate;
+mod experiment;
+mod folder;
+mod inspect;
 mod labels;
+mod layers;
+mod matrix_settings;
 mod model_file;
+mod outputs;
+mod pipeline;
+mod preview;
+mod report;
 mod score;
+mod separate;
+mod settings;
 mod sieve;
+mod simulate;
+mod span;
 mod summary;
 mod sweep;
 mod table;
 mod train;
 mod trials;
 mod tune;
-mod folder;
-mod layers;
-mod outputs;
-mod pipeline;
-mod preview;
-mod report;
-mod separate;
-mod settings;
-mod span;
 
 use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use batch::{Batch, BatchEvent, BatchReport, Shard, separate_folders};
+pub use decompose::{MatrixReport, decompose};
+pub use evaluate::{Evaluation, evaluate};
+pub use inspect::{Inspection, inspect};
 pub use layers::{Checked, Layers};
+pub use matrix_settings::{MatrixInput, MatrixSettings};
 pub use report::{Report, Status};
+pub use score::Measures;
 pub use separate::separate_file;
 pub use settings::{Background, Output, Settings};
-pub use batch::{Batch, BatchEvent, BatchReport, Shard, separate_folders};
-pub use evaluate::{Evaluation, evaluate};
-pub use score::Measures;
+pub use simulate::{MethodRow, SimulationReport, simulate};
+pub use span::Span;
 pub use summary::{Outcome, VideoRow};
 pub use train::{TrainReport, train_model};
 pub use tune::{TrialRow, TuneReport, tune};
-pub use span::Span;
-pub use decompose::{MatrixReport, decompose};
-pub use inspect::{Inspection, inspect};
-pub use matrix_settings::{MatrixInput, MatrixSettings};
-pub use simulate::{MethodRow, SimulationReport, simulate};
 
 pub use crate::lab::survey::Survey;
 pub use crate::media::ffmpeg_version;
@@ -87,7 +87,8 @@ impl Control<'_> {
     /// Runs `work` where parallel iterators use this run's number of threads.
     fn in_pool<T: Send>(&self, work: impl FnOnce() -> crate::Result<T> + Send) -> crate::Result<T> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.max(1)).build();
-        pool.map_err(|cause| crate::Error::Usage(format!("cannot start {} threads: {cause}", self.threads)))?.install(work)
+        pool.map_err(|cause| crate::Error::Usage(format!("cannot start {} threads: {cause}", self.threads)))?
+            .install(work)
     }
 
     /// For work that has nothing to keep if it is stopped.

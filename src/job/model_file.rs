@@ -45,7 +45,10 @@ pub fn load(path: &Path, size: (usize, usize), options: &Options) -> Result<Sepa
     let mut archive = ZipArchive::new(File::open(path).at(path, "open")?).map_err(|cause| damaged(&cause))?;
     let version = version_of(&mut archive).map_err(|cause| damaged(&*cause))?;
     if version != FORMAT_VERSION {
-        return Err(Error::file(path, format!("its format is version {version}, and this reprocs reads {FORMAT_VERSION}; upgrade reprocs")));
+        return Err(Error::file(
+            path,
+            format!("its format is version {version}, and this reprocs reads {FORMAT_VERSION}; upgrade reprocs"),
+        ));
     }
     let mut unpack = || -> Attempt<Model> {
         let archive = &mut archive;
@@ -69,15 +72,25 @@ pub fn load(path: &Path, size: (usize, usize), options: &Options) -> Result<Sepa
 
 /// Whether the file is a model of any version.
 pub fn is_model(path: &Path) -> bool {
-    File::open(path).ok().and_then(|file| ZipArchive::new(file).ok()).is_some_and(|mut archive| version_of(&mut archive).is_ok())
+    File::open(path)
+        .ok()
+        .and_then(|file| ZipArchive::new(file).ok())
+        .is_some_and(|mut archive| version_of(&mut archive).is_ok())
 }
 
 fn version_of(archive: &mut ZipArchive<File>) -> Attempt<i64> {
     Ok(take(archive, "format_version")?.into_scalar())
 }
 
-fn put<T: WritableElement, D: Dimension>(archive: &mut ZipWriter<Cursor<Vec<u8>>>, name: &str, array: &Array<T, D>) -> Attempt<()> {
-    archive.start_file(format!("{name}.npy"), SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored))?;
+fn put<T: WritableElement, D: Dimension>(
+    archive: &mut ZipWriter<Cursor<Vec<u8>>>,
+    name: &str,
+    array: &Array<T, D>,
+) -> Attempt<()> {
+    archive.start_file(
+        format!("{name}.npy"),
+        SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
+    )?;
     Ok(array.write_npy(archive)?)
 }
 

@@ -57,9 +57,14 @@ impl Outlet<'_> {
         let path = self.folder.file(output.file_name());
         Ok(Some(match output {
             Output::Background => return Ok(None),
-            Output::Foreground | Output::Alpha | Output::MaskVideo => Box::new(Layer { video: self.video(output)?, draw: layers::foreground }),
+            Output::Foreground | Output::Alpha | Output::MaskVideo => {
+                Box::new(Layer { video: self.video(output)?, draw: layers::foreground })
+            }
             Output::Overlay => Box::new(Layer { video: self.video(output)?, draw: layers::overlay }),
-            Output::Objects => Box::new(ObjectTable(Table::create(path, "frame,time,object,left,top,width,height,area,centroid_x,centroid_y")?)),
+            Output::Objects => Box::new(ObjectTable(Table::create(
+                path,
+                "frame,time,object,left,top,width,height,area,centroid_x,centroid_y",
+            )?)),
             Output::Masks => {
                 std::fs::create_dir(&path).at(&path, "create")?;
                 Box::new(MaskFolder(path))

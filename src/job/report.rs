@@ -115,7 +115,9 @@ impl Tally {
         if self.resets >= 3 && self.resets * UNSETTLED > self.frames {
             found.push(format!("the view changed {} times, so the camera seems to keep moving; {steady}", self.resets));
         } else if unrest > RESTLESS {
-            found.push(format!("the whole background keeps changing, so faint objects are missed. If the camera is moving, {steady}"));
+            found.push(format!(
+                "the whole background keeps changing, so faint objects are missed. If the camera is moving, {steady}"
+            ));
         }
         if share > MOSTLY_FOREGROUND {
             found.push(format!(

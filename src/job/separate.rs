@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::clip::{Clip, Prefix};
-use super::model_file;
 use super::folder::Folder;
+use super::model_file;
 use super::outputs::{Outlet, Separated};
 use super::pipeline::{Pipeline, Timesheet};
 use super::preview::{self, Preview};
@@ -65,8 +65,12 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
         seconds,
         frames_per_second: log.frames as f64 / seconds,
         stage_seconds: timesheet.into_stages().into_iter().map(|(stage, seconds)| (stage.into(), seconds)).collect(),
-        warnings: (damage.map(|damage| format!("{damage}; the {} frames that could be read were separated", log.frames)))
-            .into_iter().chain(log.misgivings()).map(|warning| format!("{}: {warning}", clip.path().display())).collect(),
+        warnings: (damage
+            .map(|damage| format!("{damage}; the {} frames that could be read were separated", log.frames)))
+        .into_iter()
+        .chain(log.misgivings())
+        .map(|warning| format!("{}: {warning}", clip.path().display()))
+        .collect(),
         made_from,
     };
     folder.commit(&report)?;
@@ -114,7 +118,8 @@ fn stream(
         settings.outputs.contains(&Output::Background).then(|| outlet.video(Output::Background)).transpose()?;
     let mut preview =
         settings.outputs.iter().any(|output| output.is_video()).then(|| Preview::new(folder, &format, total));
-    let (mut table, mut log) = (Table::create(folder.file(FRAME_LOG), "frame,time,foreground,rank,event")?, Tally::default());
+    let (mut table, mut log) =
+        (Table::create(folder.file(FRAME_LOG), "frame,time,foreground,rank,event")?, Tally::default());
     let sieve = Sieve::new(settings, format.size)?;
 
     std::thread::scope(|scope| {

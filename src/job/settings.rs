@@ -99,10 +99,14 @@ impl Default for Settings {
             absorb_after: absorb_after.into(),
             adapt,
             rank: rank as i64,
- resolution: resolution as i64,
+            resolution: resolution as i64,
             outputs: vec![Output::Background, Output::Foreground, Output::Masks],
             quality: 70,
-background: Background::Model, roi: None, ignore: Vec::new(), min_object_area: 0.0, model: None,
+            background: Background::Model,
+            roi: None,
+            ignore: Vec::new(),
+            min_object_area: 0.0,
+            model: None,
         }
     }
 }
@@ -127,8 +131,8 @@ impl Settings {
             sensitivity: self.sensitivity as f32,
             absorb_after: self.absorb_after as f32,
             adapt,
-rank,
-resolution,
+            rank,
+            resolution,
         }
     }
 }
@@ -156,7 +160,10 @@ impl Checked for Settings {
         }?;
         self.fps.map_or(Ok(()), |fps| in_range("fps", fps, 0.0001..=1_000_000.0))?;
         in_range("sensitivity", self.sensitivity, 0.0..=1.0)?;
-        self.ignore.as_flattened().iter().try_for_each(|&share| in_range("ignore (in shares of the frame)", share, 0.0..=1.0))?;
+        self.ignore
+            .as_flattened()
+            .iter()
+            .try_for_each(|&share| in_range("ignore (in shares of the frame)", share, 0.0..=1.0))?;
         in_range("min_object_area (a share of the frame)", self.min_object_area, 0.0..=1.0)?;
         if let Some(path) = self.files().find(|path| path.to_str().is_none()) {
             return Err(format!("run.toml cannot hold the name {}, which is not Unicode; rename it", path.display()));

@@ -17,9 +17,14 @@ impl Sieve {
             return Err(Error::file(path, "it is black all over; paint the region of interest white"));
         }
         if !settings.ignore.is_empty() {
-            let covers = |start: f64, length: f64, at: usize, count: usize| (start..start + length).contains(&((at as f64 + 0.5) / count as f64));
+            let covers = |start: f64, length: f64, at: usize, count: usize| {
+                (start..start + length).contains(&((at as f64 + 0.5) / count as f64))
+            };
             let heeded = Mask::from_fn(width, height, |x, y| {
-                !settings.ignore.iter().any(|&[left, top, across, down]| covers(left, across, x, width) && covers(top, down, y, height))
+                !settings
+                    .ignore
+                    .iter()
+                    .any(|&[left, top, across, down]| covers(left, across, x, width) && covers(top, down, y, height))
             });
             watched.get_or_insert_with(|| heeded.clone()).keep_within(&heeded);
         }

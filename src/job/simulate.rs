@@ -59,7 +59,13 @@ pub struct MethodRow {
 }
 
 /// Runs the experiment that `file` describes. `trials` and `seed` replace the file's own.
-pub fn simulate(file: &Path, output: &Path, trials: Option<usize>, seed: Option<u64>, control: &Control) -> Result<SimulationReport> {
+pub fn simulate(
+    file: &Path,
+    output: &Path,
+    trials: Option<usize>,
+    seed: Option<u64>,
+    control: &Control,
+) -> Result<SimulationReport> {
     let start = Instant::now();
     let experiment = Experiment::read(file, trials, seed)?;
     let folder = Folder::claim(output, &FILES, control.overwrite, &[file])?;
@@ -78,18 +84,35 @@ pub fn simulate(file: &Path, output: &Path, trials: Option<usize>, seed: Option<
     };
     let curves: Vec<Vec<Point>> = control.in_pool(|| pairs.par_iter().with_max_len(1).map(curve).collect())?;
 
-    let mut table = Table::create(folder.file(FILES[0]), "case,method,step,recovery_error,exact,subspace_error,denseness,rank")?;
+    let mut table =
+        Table::create(folder.file(FILES[0]), "case,method,step,recovery_error,exact,subspace_error,denseness,rank")?;
     for (((name, case), contestant), curve) in pairs.iter().zip(&curves) {
         for (bin, it) in curve.iter().enumerate() {
             let denseness = Some(it.denseness).filter(|ratio| ratio.is_finite());
-            table.row((as_text(name), as_text(&contestant.name), step(case, bin), it.recovery_error, it.exact_support, it.subspace_error, denseness, it.rank))?;
+            table.row((
+                as_text(name),
+                as_text(&contestant.name),
+                step(case, bin),
+                it.recovery_error,
+                it.exact_support,
+                it.subspace_error,
+                denseness,
+                it.rank,
+            ))?;
         }
     }
     table.finish()?;
-    folder.write(FILES[1], svg(&experiment.title, &panels(&experiment, &curves)).at(&folder.file(FILES[1]), "draw")?)?;
+    folder
+        .write(FILES[1], svg(&experiment.title, &panels(&experiment, &curves)).at(&folder.file(FILES[1]), "draw")?)?;
 
-    let results = pairs.iter().zip(&curves).map(|(((case, _), contestant), curve)| row(case, contestant, curve)).collect();
-    let report = SimulationReport { title: experiment.title.clone(), seed: experiment.seed, results, seconds: start.elapsed().as_secs_f64() };
+    let results =
+        pairs.iter().zip(&curves).map(|(((case, _), contestant), curve)| row(case, contestant, curve)).collect();
+    let report = SimulationReport {
+        title: experiment.title.clone(),
+        seed: experiment.seed,
+        results,
+        seconds: start.elapsed().as_secs_f64(),
+    };
     folder.commit(&report)?;
     Ok(report)
 }
@@ -140,7 +163,11 @@ fn panels(experiment: &Experiment, curves: &[Vec<Point>]) -> Vec<Panel> {
     };
     if let [(_, Case::Recovery(..)), ..] = experiment.cases[..] {
         let against_count = |title: &str, y: &str, measure: fn(&Point) -> f64| {
-            let points = |index: usize| cases().filter_map(|((count, _), curves)| Some((count.parse().ok()?, measure(curves[index].first()?)))).collect();
+            let points = |index: usize| {
+                cases()
+                    .filter_map(|((count, _), curves)| Some((count.parse().ok()?, measure(curves[index].first()?))))
+                    .collect()
+            };
             Panel::new(title, "measurements", y, lines(&points))
         };
         let error = against_count("Recovery error", "relative error", |it| it.recovery_error).logarithmic();
@@ -148,7 +175,9 @@ fn panels(experiment: &Experiment, curves: &[Vec<Point>]) -> Vec<Panel> {
     }
     let row = |((name, case), curves): (&(String, Case), &[Vec<Point>])| {
         let against_time = |title: &str, y: &str, measure: fn(&Point) -> f64| {
-            let points = |index: usize| curves[index].iter().enumerate().map(|(bin, it)| (step(case, bin) as f64, measure(it))).collect();
+            let points = |index: usize| {
+                curves[index].iter().enumerate().map(|(bin, it)| (step(case, bin) as f64, measure(it))).collect()
+            };
             Panel::new(&[name, title].iter().filter(|part| !part.is_empty()).join(": "), "t", y, lines(&points))
         };
         [

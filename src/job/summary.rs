@@ -54,7 +54,15 @@ pub struct VideoRow {
 
 impl VideoRow {
     pub(super) fn bare(name: &Path, status: Outcome, message: String) -> Self {
-        Self { video: name.display().to_string(), status, frames: None, foreground_share: None, resets: None, seconds: None, message }
+        Self {
+            video: name.display().to_string(),
+            status,
+            frames: None,
+            foreground_share: None,
+            resets: None,
+            seconds: None,
+            message,
+        }
     }
 
     pub(super) fn of(name: &Path, report: &Report) -> Self {
@@ -77,9 +85,10 @@ impl VideoRow {
 pub fn check_replaceable(output: &Path) -> Result<()> {
     let path = output.join(SUMMARY);
     match fs::read(&path) {
-        Ok(bytes) if !bytes.starts_with(b"video,status,frames,") => {
-            Err(Error::file(path, "reprocs did not write it, and will not replace it; move it, or choose another folder with -o"))
-        }
+        Ok(bytes) if !bytes.starts_with(b"video,status,frames,") => Err(Error::file(
+            path,
+            "reprocs did not write it, and will not replace it; move it, or choose another folder with -o",
+        )),
         _ => Ok(()),
     }
 }
@@ -89,12 +98,16 @@ pub fn check_replaceable(output: &Path) -> Result<()> {
 /// A failure leaves no report, so a video that would be pending keeps the failure that another shard recorded.
 pub fn write(output: &Path, rows: impl FnOnce() -> Vec<VideoRow>) -> Result<()> {
     let path = output.join(SUMMARY);
-    let lock = fs::create_dir_all(output).and_then(|()| File::create(output.join(".reprocs-summary-lock"))).at(output, "write in")?;
+    let lock = fs::create_dir_all(output)
+        .and_then(|()| File::create(output.join(".reprocs-summary-lock")))
+        .at(output, "write in")?;
     // A file system without locks still gets a whole summary, if perhaps one shard behind.
     let _ = lock.lock();
 
-    let earlier = csv::Reader::from_path(&path).into_iter().flat_map(csv::Reader::into_deserialize::<VideoRow>).flatten();
-    let mut failed: HashMap<_, _> = earlier.filter(|row| row.status == Outcome::Failed).map(|row| (row.video.clone(), row)).collect();
+    let earlier =
+        csv::Reader::from_path(&path).into_iter().flat_map(csv::Reader::into_deserialize::<VideoRow>).flatten();
+    let mut failed: HashMap<_, _> =
+        earlier.filter(|row| row.status == Outcome::Failed).map(|row| (row.video.clone(), row)).collect();
     let mut table = csv::Writer::from_writer(Vec::new());
     for row in rows() {
         let row = VideoRow { video: as_text(&row.video), message: as_text(&row.message), ..row };

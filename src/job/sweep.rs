@@ -53,7 +53,9 @@ impl Checked for File {
         match lengths.fold(1usize, usize::saturating_mul) {
             _ if self.clips.is_empty() => Err("it needs at least one [[clips]] entry".into()),
             0 => Err("a list under [sweep] is empty".into()),
-            count if count > MOST_TRIALS => Err(format!("[sweep] makes {count} trials, and the limit is {MOST_TRIALS}")),
+            count if count > MOST_TRIALS => {
+                Err(format!("[sweep] makes {count} trials, and the limit is {MOST_TRIALS}"))
+            }
             _ => Ok(()),
         }
     }

@@ -28,7 +28,10 @@ pub struct TrainReport {
 pub fn train_model(input: &Path, output: &Path, settings: &Settings, control: &Control) -> Result<TrainReport> {
     settings.check().map_err(Error::Usage)?;
     if output.exists() && !model_file::is_model(output) {
-        return Err(Error::file(output, "it is not a model, so not even --overwrite replaces it; choose another name with -o"));
+        return Err(Error::file(
+            output,
+            "it is not a model, so not even --overwrite replaces it; choose another name with -o",
+        ));
     }
     if output.exists() && !control.overwrite {
         return Err(Error::file(output, "it holds an earlier model; add --overwrite to replace it"));

@@ -51,14 +51,16 @@ pub fn read_alike(a: &Settings, b: &Settings) -> bool {
 pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result<(Vec<Outcome>, Vec<String>)> {
     let timesheet = Timesheet::default();
     let clip = Clip::open(&swept.input, trials[0], control)?;
-    let mut ground = swept.truth.as_ref().map(|truth| GroundTruth::open(truth, swept.truth_offset, control)).transpose()?;
+    let mut ground =
+        swept.truth.as_ref().map(|truth| GroundTruth::open(truth, swept.truth_offset, control)).transpose()?;
     let mut reader = clip.reader(false)?;
     let (format, total) = (Reader::format(&reader).clone(), clip.expected_frames(&reader));
     let small = thumbnail_size(&format);
 
     let prefix_key = |settings: &Settings| (settings.train.map(|train| train.to_string()), settings.resolution);
     let mut prefixes: HashMap<_, Prefix> = HashMap::new();
-    for settings in trials.iter().filter(|settings| settings.model.is_none()).unique_by(|settings| prefix_key(settings)) {
+    for settings in trials.iter().filter(|settings| settings.model.is_none()).unique_by(|settings| prefix_key(settings))
+    {
         prefixes.insert(prefix_key(settings), Clip::open(&swept.input, settings, control)?.prefix(false, &timesheet)?);
     }
     let start = |settings: &&Settings| {
@@ -77,9 +79,13 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
             scored += u64::from(truth.is_some());
             Ok((frame, truth))
         });
-        for turn in &Pipeline::new(scope, control.threads, format.size, &timesheet).source("decode", labelled).chunks(TURN) {
+        for turn in
+            &Pipeline::new(scope, control.threads, format.size, &timesheet).source("decode", labelled).chunks(TURN)
+        {
             let turn: Vec<_> = turn.collect::<Result<_>>()?;
-            runners.par_iter_mut().try_for_each(|runner| turn.iter().try_for_each(|(frame, truth)| runner.push(frame, truth, small)))?;
+            runners
+                .par_iter_mut()
+                .try_for_each(|runner| turn.iter().try_for_each(|(frame, truth)| runner.push(frame, truth, small)))?;
             done += turn.len() as u64;
             (control.progress)(Progress { task: "tuning", done, total });
         }
@@ -106,6 +112,10 @@ impl Runner {
             }
             (*number, area, picture)
         };
-        Outcome { tally: self.tally, confusion: self.confusion, moments: self.masks.kept.into_iter().zip(sources).map(tinted).collect() }
+        Outcome {
+            tally: self.tally,
+            confusion: self.confusion,
+            moments: self.masks.kept.into_iter().zip(sources).map(tinted).collect(),
+        }
     }
 }

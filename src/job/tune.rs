@@ -6,11 +6,11 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::Control;
 use super::folder::Folder;
 use super::sweep::Sweep;
 use super::table::{Table, as_text};
 use super::trials::{self, Outcome};
-use super::Control;
 use crate::Result;
 use crate::error::At;
 use crate::lab::plot::{Panel, Series, svg};
@@ -62,9 +62,15 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
         1 => format!("sheet-{}.png", clip + 1),
         _ => format!("sheet-{}-{}.png", clip + 1, wave + 1),
     };
-    let sheets = (0..sweep.clips.len()).cartesian_product(0..waves).map(|(clip, wave)| sheet_name(clip, wave)).collect_vec();
+    let sheets =
+        (0..sweep.clips.len()).cartesian_product(0..waves).map(|(clip, wave)| sheet_name(clip, wave)).collect_vec();
     let names = sheets.iter().map(String::as_str).chain(FILES).collect_vec();
-    let inputs = sweep.clips.iter().flat_map(|clip| clip.truth.iter().chain([&clip.input])).map(|path| path.as_path()).collect_vec();
+    let inputs = sweep
+        .clips
+        .iter()
+        .flat_map(|clip| clip.truth.iter().chain([&clip.input]))
+        .map(|path| path.as_path())
+        .collect_vec();
     inputs.iter().try_for_each(|path| path.metadata().map(drop).at(path, "open"))?;
     let folder = Folder::claim(output, &names, control.overwrite, &[&inputs[..], &[file]].concat())?;
 
@@ -76,12 +82,16 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
             let settings = |trial: usize| &sweep.trials[trial].by_clip[index];
             let mut waiting = numbers.clone().collect_vec();
             while let Some(&first) = waiting.first() {
-                let alike = waiting.extract_if(.., |trial| trials::read_alike(settings(first), settings(*trial))).collect_vec();
-                let (ran, noticed) = control.in_pool(|| trials::run(clip, &alike.iter().map(|&trial| settings(trial)).collect_vec(), control))?;
+                let alike =
+                    waiting.extract_if(.., |trial| trials::read_alike(settings(first), settings(*trial))).collect_vec();
+                let (ran, noticed) = control.in_pool(|| {
+                    trials::run(clip, &alike.iter().map(|&trial| settings(trial)).collect_vec(), control)
+                })?;
                 alike.into_iter().zip(ran).for_each(|(trial, outcome)| outcomes[trial].push(outcome));
                 warnings.extend(noticed);
             }
-            let moments = numbers.map(|trial| (trial, std::mem::take(&mut outcomes[trial][index].moments))).collect_vec();
+            let moments =
+                numbers.map(|trial| (trial, std::mem::take(&mut outcomes[trial][index].moments))).collect_vec();
             write_rgb(&folder.file(&sheet_name(index, wave)), &sheet(&sweep, moments).draw())?;
         }
     }
@@ -89,12 +99,22 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
     let mut rows = outcomes.iter().enumerate().map(|(trial, outcomes)| row(&sweep, trial, outcomes)).collect_vec();
     rows.sort_by(|a, b| b.f_measure.unwrap_or(0.0).total_cmp(&a.f_measure.unwrap_or(0.0)));
     write_table(&folder, &sweep, &rows)?;
-    folder.write(FILES[1], svg("Each trial, by each setting", &panels(&sweep, &rows)).at(&folder.file(FILES[1]), "draw")?)?;
+    folder.write(
+        FILES[1],
+        svg("Each trial, by each setting", &panels(&sweep, &rows)).at(&folder.file(FILES[1]), "draw")?,
+    )?;
     if let Some((best, f)) = rows.first().and_then(|best| Some((best, best.f_measure?))) {
         let settings = sweep.trials[best.trial - 1].settings.to_toml();
-        folder.write(FILES[2], format!("# Trial {}, with a mean F-measure of {f:.4}. Use it with --config.\n{settings}", best.trial))?;
+        folder.write(
+            FILES[2],
+            format!("# Trial {}, with a mean F-measure of {f:.4}. Use it with --config.\n{settings}", best.trial),
+        )?;
     }
-    let report = TuneReport { trials: rows, seconds: start.elapsed().as_secs_f64(), warnings: warnings.into_iter().unique().collect() };
+    let report = TuneReport {
+        trials: rows,
+        seconds: start.elapsed().as_secs_f64(),
+        warnings: warnings.into_iter().unique().collect(),
+    };
     folder.commit(&report)?;
     Ok(report)
 }
@@ -110,7 +130,8 @@ fn row(sweep: &Sweep, trial: usize, outcomes: &[Outcome]) -> TrialRow {
         f_measure: mean(f_by_clip.iter().flatten().copied().collect()),
         precision: mean(measures.iter().filter_map(|it| it.precision).collect()),
         recall: mean(measures.iter().filter_map(|it| it.recall).collect()),
-        foreground_share: mean(outcomes.iter().map(|outcome| outcome.tally.foreground_share()).collect()).unwrap_or(0.0),
+        foreground_share: mean(outcomes.iter().map(|outcome| outcome.tally.foreground_share()).collect())
+            .unwrap_or(0.0),
         f_by_clip,
     }
 }
@@ -118,11 +139,19 @@ fn row(sweep: &Sweep, trial: usize, outcomes: &[Outcome]) -> TrialRow {
 fn write_table(folder: &Folder, sweep: &Sweep, rows: &[TrialRow]) -> Result<()> {
     let keys = sweep.keys.iter().map(|key| format!("{key},")).join("");
     let clips = (1..=sweep.clips.len()).map(|clip| format!(",f_clip_{clip}")).join("");
-    let mut table = Table::create(folder.file(FILES[0]), &format!("trial,{keys}f_measure,precision,recall,foreground_share{clips}"))?;
+    let mut table = Table::create(
+        folder.file(FILES[0]),
+        &format!("trial,{keys}f_measure,precision,recall,foreground_share{clips}"),
+    )?;
     for row in rows {
         let values = sweep.trials[row.trial - 1].values.iter().map(|value| as_text(value)).collect_vec();
-        let figures = [&[row.f_measure, row.precision, row.recall, Some(row.foreground_share)], &row.f_by_clip[..]].concat();
-        table.row((row.trial, values, figures.iter().map(|figure| figure.map(|figure| format!("{figure:.5}"))).collect_vec()))?;
+        let figures =
+            [&[row.f_measure, row.precision, row.recall, Some(row.foreground_share)], &row.f_by_clip[..]].concat();
+        table.row((
+            row.trial,
+            values,
+            figures.iter().map(|figure| figure.map(|figure| format!("{figure:.5}"))).collect_vec(),
+        ))?;
     }
     table.finish()
 }
@@ -135,7 +164,9 @@ fn sheet(sweep: &Sweep, trials: Vec<(usize, Vec<(u64, usize, image::RgbImage)>)>
     let row = |(trial, moments): (usize, Vec<(u64, usize, image::RgbImage)>)| {
         let mut title = format!("#{} {}, ", trial + 1, sweep.describe(&sweep.trials[trial]));
         let chosen = moments.into_iter().enumerate().filter(|(moment, _)| shown.contains(moment));
-        chosen.map(|(_, (number, _, picture))| (format!("{}frame {number}", std::mem::take(&mut title)), picture)).collect()
+        chosen
+            .map(|(_, (number, _, picture))| (format!("{}frame {number}", std::mem::take(&mut title)), picture))
+            .collect()
     };
     Sheet { rows: trials.into_iter().map(row).collect() }
 }

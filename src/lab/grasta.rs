@@ -22,7 +22,11 @@ impl Grasta {
     pub fn new(training: &Array2<f64>, known: usize, spare: usize, step: f64, generator: &mut Generator) -> Self {
         let all = orthonormalised(training);
         let start = all.joined(known.min(all.rank()), &Subspace::empty(training.ncols()));
-        let random = projection_pca(gaussian(generator, (spare, training.ncols())).view(), start.basis.view(), Keep::leading(spare));
+        let random = projection_pca(
+            gaussian(generator, (spare, training.ncols())).view(),
+            start.basis.view(),
+            Keep::leading(spare),
+        );
         Self { subspace: start.joined(start.rank(), &random), step }
     }
 }
@@ -35,11 +39,13 @@ impl Online for Grasta {
         for penalty in (0..ITERATIONS as i32).map(|iteration| GROWTH.powi(iteration)) {
             weights = basis.dot(&(&measurement - &sparse - &dual / penalty));
             fitted = basis.t().dot(&weights);
-            Zip::from(&mut sparse).and(&mut dual).and(measurement).and(&fitted).for_each(|sparse, dual, seen, fitted| {
-                let rest: f64 = seen - fitted - *dual / penalty;
-                *sparse = rest - rest.clamp(-1.0 / penalty, 1.0 / penalty);
-                *dual += penalty * (fitted + *sparse - seen);
-            });
+            Zip::from(&mut sparse).and(&mut dual).and(measurement).and(&fitted).for_each(
+                |sparse, dual, seen, fitted| {
+                    let rest: f64 = seen - fitted - *dual / penalty;
+                    *sparse = rest - rest.clamp(-1.0 / penalty, 1.0 / penalty);
+                    *dual += penalty * (fitted + *sparse - seen);
+                },
+            );
         }
 
         let gradient = &dual - &basis.t().dot(&basis.dot(&dual));
@@ -47,7 +53,10 @@ impl Online for Grasta {
         if slope * size > 0.0 {
             let (sine, cosine) = (self.step * slope * size).sin_cos();
             let turn = &fitted * ((cosine - 1.0) / size) - gradient * (sine / slope);
-            basis.axis_iter_mut(Axis(0)).zip(&weights).for_each(|(mut direction, weight)| direction.scaled_add(weight / size, &turn));
+            basis
+                .axis_iter_mut(Axis(0))
+                .zip(&weights)
+                .for_each(|(mut direction, weight)| direction.scaled_add(weight / size, &turn));
         }
         let support = (0..sparse.len()).filter(|&row| sparse[row] != 0.0).collect();
         Split { low_rank: &measurement - &sparse, sparse, support }

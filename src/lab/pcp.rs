@@ -20,18 +20,22 @@ pub fn pursue(data: ArrayView2<f64>, stopped: &dyn Fn() -> bool) -> (Array2<f64>
     let (mut generator, mut subspace) = (generator(0, 0), Subspace::empty(data.ncols()));
     let lambda = 1.0 / (data.nrows().max(data.ncols()) as f64).sqrt();
     let spectral = leading(data, &subspace, &mut generator).energies.first().map_or(1.0, |energy| energy.sqrt());
-    let (largest, whole) = data.fold((0.0, 0.0), |(largest, sum), value| (value.abs().max(largest), sum + value * value));
+    let (largest, whole) =
+        data.fold((0.0, 0.0), |(largest, sum), value| (value.abs().max(largest), sum + value * value));
 
     let mut multiplier = &data / spectral.max(largest / lambda);
-    let (mut sparse, mut low_rank, mut penalty) = (Array2::zeros(data.dim()), Array2::zeros(data.dim()), 1.25 / spectral);
+    let (mut sparse, mut low_rank, mut penalty) =
+        (Array2::zeros(data.dim()), Array2::zeros(data.dim()), 1.25 / spectral);
     for _ in (0..MOST_ITERATIONS).take_while(|_| !stopped()) {
         let slack = 1.0 / penalty;
-        Zip::from(&mut sparse).and(&mut low_rank).and(data).and(&multiplier).for_each(|sparse, low_rank, data, multiplier| {
-            let target = data + slack * multiplier;
-            let rest: f64 = target - *low_rank;
-            *sparse = rest - rest.clamp(-lambda * slack, lambda * slack);
-            *low_rank = target - *sparse;
-        });
+        Zip::from(&mut sparse).and(&mut low_rank).and(data).and(&multiplier).for_each(
+            |sparse, low_rank, data, multiplier| {
+                let target = data + slack * multiplier;
+                let rest: f64 = target - *low_rank;
+                *sparse = rest - rest.clamp(-lambda * slack, lambda * slack);
+                *low_rank = target - *sparse;
+            },
+        );
 
         subspace = leading(low_rank.view(), &subspace, &mut generator);
         subspace.energies.retain(|energy| energy.sqrt() > slack);
@@ -41,10 +45,12 @@ pub fn pursue(data: ArrayView2<f64>, stopped: &dyn Fn() -> bool) -> (Array2<f64>
         ndarray::linalg::general_mat_mul(1.0, &scores, &subspace.basis, 0.0, &mut low_rank);
 
         let mut gap = 0.0;
-        Zip::from(&mut multiplier).and(data).and(&low_rank).and(&sparse).for_each(|multiplier, data, low_rank, sparse| {
-            let left = data - low_rank - sparse;
-            (*multiplier, gap) = (*multiplier + penalty * left, gap + left * left);
-        });
+        Zip::from(&mut multiplier).and(data).and(&low_rank).and(&sparse).for_each(
+            |multiplier, data, low_rank, sparse| {
+                let left = data - low_rank - sparse;
+                (*multiplier, gap) = (*multiplier + penalty * left, gap + left * left);
+            },
+        );
         if gap <= TOLERANCE * TOLERANCE * whole {
             break;
         }

@@ -73,7 +73,8 @@ fn draw(panel: &Panel, area: &DrawingArea<SVGBackend, Shift>) -> Drawn<()> {
     };
     let range = |values: Vec<f64>, margin: f64| {
         let (low, high) = values.into_iter().minmax().into_option().unwrap_or((0.0, 1.0));
-        let margin = margin.max(if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.5f64.max(0.1 * high.abs()) });
+        let margin =
+            margin.max(if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.5f64.max(0.1 * high.abs()) });
         low - margin..high + margin
     };
     let (xs, ys) = panel.series.iter().flat_map(placed).unzip();
@@ -82,11 +83,16 @@ fn draw(panel: &Panel, area: &DrawingArea<SVGBackend, Shift>) -> Drawn<()> {
         .margin(12)
         .x_label_area_size(38)
         .y_label_area_size(62)
-        .build_cartesian_2d(range(xs, if panel.categories.is_empty() { 0.0 } else { 0.5 }), range(ys, if panel.logarithmic { 0.5 } else { 0.0 }))?;
+        .build_cartesian_2d(
+            range(xs, if panel.categories.is_empty() { 0.0 } else { 0.5 }),
+            range(ys, if panel.logarithmic { 0.5 } else { 0.0 }),
+        )?;
 
     let whole = |value: f64| ((value - value.round()).abs() < 1e-6).then_some(value.round());
     let number = |value: &f64| format!("{}", (value * 1e6).round() / 1e6 + 0.0);
-    let category = |x: &f64| whole(*x).and_then(|x| panel.categories.get(x as usize)).map_or(String::new(), |name| printable(name));
+    let category = |x: &f64| {
+        whole(*x).and_then(|x| panel.categories.get(x as usize)).map_or(String::new(), |name| printable(name))
+    };
     let power = |y: &f64| whole(*y).map_or(String::new(), |y| format!("1e{}", y + 0.0));
     chart
         .configure_mesh()
@@ -104,15 +110,22 @@ fn draw(panel: &Panel, area: &DrawingArea<SVGBackend, Shift>) -> Drawn<()> {
         let colour = RGBColor(red, green, blue);
         let drawn = match series.joined {
             true => chart.draw_series(LineSeries::new(placed(series), colour.stroke_width(2)))?,
-            false => chart.draw_series(placed(series).into_iter().map(|point| Circle::new(point, 3, colour.mix(0.7).filled())))?,
+            false => chart
+                .draw_series(placed(series).into_iter().map(|point| Circle::new(point, 3, colour.mix(0.7).filled())))?,
         };
         if !series.name.is_empty() {
-            drawn.label(printable(&series.name)).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(3)));
+            drawn
+                .label(printable(&series.name))
+                .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(3)));
         }
     }
     if panel.series.iter().any(|series| !series.name.is_empty()) {
         let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::LowerRight).label_font(("sans-serif", 14)).background_style(WHITE.mix(0.75)).draw()?;
+        legend
+            .position(SeriesLabelPosition::LowerRight)
+            .label_font(("sans-serif", 14))
+            .background_style(WHITE.mix(0.75))
+            .draw()?;
     }
     Ok(())
 }

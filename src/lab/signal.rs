@@ -115,7 +115,9 @@ impl<'a> Sequence<'a> {
         if signal.support == Support::Rectangle {
             for mut row in rows.outer_iter_mut() {
                 let (across, down, phase) = (0.3 * row[0], 0.8 * row[1], 9.0 * row[2]);
-                row.indexed_iter_mut().for_each(|(at, value)| *value = (across * (at / ROWS) as f64 + down * (at % ROWS) as f64 + phase).sin());
+                row.indexed_iter_mut().for_each(|(at, value)| {
+                    *value = (across * (at / ROWS) as f64 + down * (at % ROWS) as f64 + phase).sin()
+                });
             }
         }
         let directions = orthonormalised(&rows).basis;
@@ -174,9 +176,12 @@ impl<'a> Sequence<'a> {
 
     fn bounds(&self) -> Array1<f64> {
         let Signal { bounds, directions_each, changes, .. } = self.signal;
-        let grown = |change: &SubspaceChange| self.time.checked_sub(change.time).map_or(0.0, |age| 1.1f64.powi((age / 100).min(change.growths) as i32));
+        let grown = |change: &SubspaceChange| {
+            self.time.checked_sub(change.time).map_or(0.0, |age| 1.1f64.powi((age / 100).min(change.growths) as i32))
+        };
         let initial = bounds.iter().flat_map(|&bound| std::iter::repeat_n(bound, *directions_each));
-        let deleted = |number: usize| changes.iter().any(|change| change.time <= self.time && change.deleted.contains(&number));
+        let deleted =
+            |number: usize| changes.iter().any(|change| change.time <= self.time && change.deleted.contains(&number));
         let all = (1..=self.state.len()).zip(initial.chain(changes.iter().map(grown)));
         all.map(|(number, bound)| if deleted(number) { 0.0 } else { bound }).collect()
     }
@@ -187,7 +192,9 @@ impl<'a> Sequence<'a> {
         let mut support: Vec<usize> = match self.signal.support {
             Support::Sliding => (0..size).map(|index| (index + moves) % length).collect(),
             Support::Random => rand::seq::index::sample(&mut self.generator, length, size).into_vec(),
-            Support::Rectangle => (0..size).map(|index| ((index / (ROWS / 2) + moves) * ROWS + ROWS / 4 + index % (ROWS / 2)) % length).collect(),
+            Support::Rectangle => (0..size)
+                .map(|index| ((index / (ROWS / 2) + moves) * ROWS + ROWS / 4 + index % (ROWS / 2)) % length)
+                .collect(),
         };
         support.sort_unstable();
         support.dedup();

@@ -71,7 +71,8 @@ impl Survey {
         let kept = signal.joined(rank_90.min(signal.rank()), &Subspace::empty(length));
         let block = BLOCK.min(steps / 4).max(1);
         let (initial_rank, new_directions, growth) = follow_blocks(vectors.dot(&kept.basis.t()).view(), block);
-        let early = growth.iter().filter(|(step, _)| (*step as usize - 1) % block < (block * FIRST_STEPS).div_ceil(BLOCK));
+        let early =
+            growth.iter().filter(|(step, _)| (*step as usize - 1) % block < (block * FIRST_STEPS).div_ceil(BLOCK));
         let denseness = |share: f64| denseness(&kept, (share * length as f64).ceil() as usize);
         Self {
             steps,
@@ -86,7 +87,9 @@ impl Survey {
             first_size: early.map(|(_, size)| *size).fold(0.0, f64::max),
             denseness: denseness(SUPPORT_SHARE),
             clusters: clusters(&signal.energies),
-            denseness_by_share: [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2].map(|share| (share, denseness(share))).into(),
+            denseness_by_share: [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2]
+                .map(|share| (share, denseness(share)))
+                .into(),
             eigenvalues,
             growth,
         }
@@ -94,12 +97,14 @@ impl Survey {
 
     pub(crate) fn panels(&self) -> Vec<Panel> {
         let total: f64 = self.eigenvalues.iter().sum();
-        let mut numbered = (1..).map(f64::from).zip(self.eigenvalues.iter().copied()).take((3 * self.signal_rank).max(30));
+        let mut numbered =
+            (1..).map(f64::from).zip(self.eigenvalues.iter().copied()).take((3 * self.signal_rank).max(30));
         let held = self.eigenvalues.iter().scan(0.0, |sum, value| {
             *sum += value;
             Some(*sum / total)
         });
-        let mut spectrum = self.clusters.iter().map(|&size| Series::dots("", numbered.by_ref().take(size).collect())).collect_vec();
+        let mut spectrum =
+            self.clusters.iter().map(|&size| Series::dots("", numbered.by_ref().take(size).collect())).collect_vec();
         spectrum.push(Series::line("noise", numbered.collect()));
         let held = Series::line("", (1..).map(f64::from).zip(held).take((2 * self.rank_90).max(10)).collect());
         let added = (2..).map(f64::from).zip(self.new_directions.iter().map(|&count| count as f64));
@@ -107,9 +112,24 @@ impl Survey {
         vec![
             single(&format!("Rank {} holds 90% of the energy", self.rank_90), "rank", "share of the energy", held),
             Panel::new("Eigenvalues, by cluster", "direction", "eigenvalue", spectrum).logarithmic(),
-            single("New directions", &format!("block of {}", self.block), "directions added", Series::dots("", added.collect())),
-            single("Growth of new directions", "step", "coefficient over the largest", Series::dots("", self.growth.clone())),
-            single("Denseness", "share of the entries in the support", "κ", Series::line("", self.denseness_by_share.clone())),
+            single(
+                "New directions",
+                &format!("block of {}", self.block),
+                "directions added",
+                Series::dots("", added.collect()),
+            ),
+            single(
+                "Growth of new directions",
+                "step",
+                "coefficient over the largest",
+                Series::dots("", self.growth.clone()),
+            ),
+            single(
+                "Denseness",
+                "share of the entries in the support",
+                "κ",
+                Series::line("", self.denseness_by_share.clone()),
+            ),
         ]
     }
 }
@@ -133,7 +153,12 @@ fn follow_blocks(coefficients: ArrayView2<f64>, block: usize) -> (usize, Vec<usi
     let (initial_rank, floor) = (known.rank(), known.energies.last().copied().unwrap_or(0.0));
 
     let (mut added, mut growth) = (Vec::new(), Vec::new());
-    for (index, vectors) in coefficients.axis_chunks_iter(Axis(0), block).enumerate().skip(1).filter(|(_, vectors)| vectors.nrows() == block) {
+    for (index, vectors) in coefficients
+        .axis_chunks_iter(Axis(0), block)
+        .enumerate()
+        .skip(1)
+        .filter(|(_, vectors)| vectors.nrows() == block)
+    {
         let new = projection_pca(vectors, known.basis.view(), Keep { most: block, floor, over_median: 0.0 });
         if new.rank() > 0 {
             let sizes = vectors.dot(&new.basis.t());

@@ -60,17 +60,32 @@ pub fn trial(signal: &Signal, method: &Method, seed: u64, trial: usize, stopped:
     let mut training = sequence.training();
     let mut online: Box<dyn Online> = match *method {
         Method::Ours(ref recipe) => recipe.start(&mut training, None),
-        Method::Rival(Rival::Grasta { step }) => {
-            Box::new(Grasta::new(&training, signal.initial_rank(), signal.changes.len(), step, &mut generator(!seed, trial)))
+        Method::Rival(Rival::Grasta { step }) => Box::new(Grasta::new(
+            &training,
+            signal.initial_rank(),
+            signal.changes.len(),
+            step,
+            &mut generator(!seed, trial),
+        )),
+        Method::Rival(Rival::Pcp { window }) => {
+            return batches(
+                signal,
+                Sequence::new(signal, generator(seed, trial)),
+                sequence,
+                &training,
+                window,
+                stopped,
+            );
         }
-        Method::Rival(Rival::Pcp { window }) => return batches(signal, Sequence::new(signal, generator(seed, trial)), sequence, &training, window, stopped),
     };
     let mut curve = Curve::default();
     while sequence.time < signal.steps && !stopped() {
         let sample = sequence.draw();
         let split = online.step(sample.measurement.view());
         let estimate = match signal.missing {
-            true => Array1::from_shape_fn(signal.length, |row| if sample.measurement[row].is_nan() { split.low_rank[row] } else { 0.0 }),
+            true => Array1::from_shape_fn(signal.length, |row| {
+                if sample.measurement[row].is_nan() { split.low_rank[row] } else { 0.0 }
+            }),
             false => split.sparse,
         };
         curve.add(&sequence, &sample, estimate.view(), online.subspace());
@@ -79,13 +94,21 @@ pub fn trial(signal: &Signal, method: &Method, seed: u64, trial: usize, stopped:
 }
 
 /// `replay` draws the same steps as `sequence` again, to score each once its batch is solved.
-fn batches(signal: &Signal, mut replay: Sequence, mut sequence: Sequence, training: &Array2<f64>, window: usize, stopped: &dyn Fn() -> bool) -> Vec<Point> {
+fn batches(
+    signal: &Signal,
+    mut replay: Sequence,
+    mut sequence: Sequence,
+    training: &Array2<f64>,
+    window: usize,
+    stopped: &dyn Fn() -> bool,
+) -> Vec<Point> {
     let mut data = Array2::zeros((signal.steps, signal.length));
     data.slice_mut(s![..signal.train, ..]).assign(training);
     data.outer_iter_mut().skip(signal.train).for_each(|mut row| row.assign(&sequence.draw().measurement));
     replay.training();
 
-    let (mut curve, mut end) = (Curve::default(), signal.changes.first().map_or(signal.train, |change| change.time - 1));
+    let (mut curve, mut end) =
+        (Curve::default(), signal.changes.first().map_or(signal.train, |change| change.time - 1));
     while replay.time < signal.steps && !stopped() {
         end = end.saturating_add(window).min(signal.steps);
         let (sparse, subspace) = pcp::pursue(data.slice(s![..end, ..]), stopped);
@@ -120,11 +143,17 @@ impl Curve {
 
         let state = (sequence.changes_so_far(), subspace.basis.sum());
         let unchanged = self.measured.filter(|(measured, _)| *measured == state);
-        let subspace_error = self.measured.insert(unchanged.unwrap_or_else(|| (state, subspace.error(sequence.basis().view())))).1;
+        let subspace_error =
+            self.measured.insert(unchanged.unwrap_or_else(|| (state, subspace.error(sequence.basis().view())))).1;
         let denseness = sequence.newest().map_or(f64::NAN, |newest| {
             let unknown = &newest - &subspace.basis.t().dot(&subspace.basis.dot(&newest));
             sample.support.iter().map(|&row| unknown[row].powi(2)).sum::<f64>().sqrt() / norm(unknown.view())
         });
-        self.points.push(Point { subspace_error, denseness, rank: subspace.rank() as f64, ..std::mem::take(&mut self.bin) });
+        self.points.push(Point {
+            subspace_error,
+            denseness,
+            rank: subspace.rank() as f64,
+            ..std::mem::take(&mut self.bin)
+        });
     }
 }

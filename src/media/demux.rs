@@ -42,8 +42,7 @@ impl Demuxer {
 
         let open = || {
             let mut context = codec::Context::from_parameters(stream.parameters())?;
-            context
-                .set_threading(ffi::frame_threads(threads));
+            context.set_threading(ffi::frame_threads(threads));
             let mut decoder = context.decoder();
             decoder.set_packet_time_base(stream.time_base());
             decoder.video()

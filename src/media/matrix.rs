@@ -33,17 +33,30 @@ impl MatrixReader {
     /// The vectors are the columns, or with `by_rows` the rows.
     pub fn open(path: &Path, by_rows: bool) -> Result<Self> {
         let mut file = BufReader::new(File::open(path).at(path, "open")?);
-        let header = Header::from_reader(&mut file).map_err(|cause| Error::file(path, format!("it is not a .npy file ({cause}); save it with numpy.save")))?;
+        let header = Header::from_reader(&mut file)
+            .map_err(|cause| Error::file(path, format!("it is not a .npy file ({cause}); save it with numpy.save")))?;
         let kind = header.type_descriptor.as_string().map_or("", String::as_str);
-        let refused = || Error::file(path, format!("its type is {}; save it as float32, float64 or integers", header.type_descriptor));
+        let refused = || {
+            Error::file(
+                path,
+                format!("its type is {}; save it as float32, float64 or integers", header.type_descriptor),
+            )
+        };
         let (item, decode) = decoder(kind).ok_or_else(refused)?;
         let &[rows @ 1..=usize::MAX, columns @ 1..=usize::MAX] = header.shape.as_slice() else {
-            return Err(Error::file(path, format!("its shape is {:?}; reshape it to entries x time steps", header.shape)));
+            return Err(Error::file(
+                path,
+                format!("its shape is {:?}; reshape it to entries x time steps", header.shape),
+            ));
         };
         let start = file.stream_position().at(path, "read")?;
-        let (file, needed) = (file.into_inner(), (rows as u64).saturating_mul(columns as u64).saturating_mul(item as u64));
+        let (file, needed) =
+            (file.into_inner(), (rows as u64).saturating_mul(columns as u64).saturating_mul(item as u64));
         if file.metadata().at(path, "read")?.len().saturating_sub(start) < needed {
-            return Err(Error::file(path, format!("it is cut off: there is too little for its shape, {rows} x {columns}")));
+            return Err(Error::file(
+                path,
+                format!("it is cut off: there is too little for its shape, {rows} x {columns}"),
+            ));
         }
         let (steps, length) = if by_rows { (rows, columns) } else { (columns, rows) };
         let (contiguous, is_f32) = (by_rows != header.layout.is_fortran(), kind.ends_with("f4"));
@@ -53,7 +66,8 @@ impl MatrixReader {
     /// These vectors, one a row.
     pub fn read(&mut self, steps: Range<usize>) -> Result<Array2<f64>> {
         let (count, mut values) = (steps.len(), Vec::with_capacity(steps.len() * self.length));
-        let (pieces, stride, size) = if self.contiguous { (count, self.length, self.length) } else { (self.length, self.steps, count) };
+        let (pieces, stride, size) =
+            if self.contiguous { (count, self.length, self.length) } else { (self.length, self.steps, count) };
         let first = if self.contiguous { steps.start * self.length } else { steps.start };
         let mut bytes = vec![0; size * self.item];
         for piece in 0..pieces {
@@ -62,7 +76,10 @@ impl MatrixReader {
             (self.decode)(&bytes, &mut values);
         }
         if values.iter().any(|value| value.abs() > 1e100) {
-            return Err(Error::file(&self.path, "it holds infinity, or a value beyond 1e100; mark a missing entry with NaN"));
+            return Err(Error::file(
+                &self.path,
+                "it holds infinity, or a value beyond 1e100; mark a missing entry with NaN",
+            ));
         }
         let read = Array2::from_shape_vec((pieces, size), values).at(&self.path, "read")?;
         Ok(if self.contiguous { read } else { read.t().as_standard_layout().into_owned() })
@@ -96,7 +113,8 @@ pub struct MatrixWriter {
 
 impl MatrixWriter {
     pub fn create(path: PathBuf, steps: usize, length: usize, by_rows: bool, as_f32: bool) -> Result<Self> {
-        let (layout, shape) = if by_rows { (Layout::Standard, vec![steps, length]) } else { (Layout::Fortran, vec![length, steps]) };
+        let (layout, shape) =
+            if by_rows { (Layout::Standard, vec![steps, length]) } else { (Layout::Fortran, vec![length, steps]) };
         let type_descriptor = if as_f32 { "'<f4'" } else { "'<f8'" }.parse().at(&path, "describe")?;
         let mut file = BufWriter::with_capacity(1 << 20, File::create(&path).at(&path, "create")?);
         Header { type_descriptor, layout, shape }.write(&mut file).at(&path, "write")?;
@@ -106,7 +124,12 @@ impl MatrixWriter {
     pub fn write(&mut self, vector: ArrayView1<f64>) -> Result<()> {
         self.bytes.resize(vector.len() * if self.as_f32 { 4 } else { 8 }, 0);
         if self.as_f32 {
-            self.bytes.as_chunks_mut().0.iter_mut().zip(vector).for_each(|(bytes, &value)| *bytes = (value as f32).to_le_bytes());
+            self.bytes
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(vector)
+                .for_each(|(bytes, &value)| *bytes = (value as f32).to_le_bytes());
         } else {
             self.bytes.as_chunks_mut().0.iter_mut().zip(vector).for_each(|(bytes, value)| *bytes = value.to_le_bytes());
         }

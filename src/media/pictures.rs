@@ -42,7 +42,10 @@ pub fn read_mask(path: &Path, (width, height): (usize, usize)) -> Result<Mask> {
     let levels = read_levels(path)?;
     if levels.dimensions() != (width as u32, height as u32) {
         let (found_width, found_height) = levels.dimensions();
-        return Err(crate::Error::file(path, format!("it is {found_width} x {found_height}, but the frames are {width} x {height}")));
+        return Err(crate::Error::file(
+            path,
+            format!("it is {found_width} x {found_height}, but the frames are {width} x {height}"),
+        ));
     }
     let half = levels.iter().max().unwrap_or(&0) / 2;
     Ok(Mask::from_fn(width, height, |x, y| levels.as_raw()[y * width + x] > half))

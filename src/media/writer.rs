@@ -75,12 +75,21 @@ impl VideoWriter {
             let mut stream = output.add_stream_with(&encoder)?;
             stream.set_time_base(format.timing.time_base());
             let long = format.expected_frames.is_none_or(|count| count > MOST_INDEXED_FRAMES);
-            let flags = if long && container == "mp4" { "frag_keyframe+empty_moov+default_base_moof" } else { "write_colr" };
+            let flags =
+                if long && container == "mp4" { "frag_keyframe+empty_moov+default_base_moof" } else { "write_colr" };
             output.write_header_with(Dictionary::from_iter([("movflags", flags)]))?;
 
             let frame = frame::Video::new(drawn, width, height);
             let conversion = (drawn != encoded).then(|| Graph::new(&frame, "format=yuva444p10le")).transpose()?;
-            Ok::<_, Error>(Self { path: path.to_owned(), output, encoder, frame, conversion, format: format.clone(), origin: None })
+            Ok::<_, Error>(Self {
+                path: path.to_owned(),
+                output,
+                encoder,
+                frame,
+                conversion,
+                format: format.clone(),
+                origin: None,
+            })
         };
         open().at(path, "write")
     }

@@ -21,6 +21,12 @@ pub fn within(value: f32, low: f32, high: f32) -> f32 {
     least(most(value, low), high)
 }
 
+/// Rises from 0 to 1 with `size`, passing ½ at `threshold`.
+#[inline(always)]
+pub fn beyond(size: f32, threshold: f32) -> f32 {
+    size * size / (size * size + threshold * threshold)
+}
+
 /// The nearest integer to a `value` within ±32767. A cast would saturate, which does not vectorise.
 #[inline(always)]
 pub fn rounded(value: f32) -> i16 {

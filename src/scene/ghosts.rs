@@ -6,7 +6,7 @@
 use itertools::izip;
 use multiversion::multiversion;
 
-use super::evidence::CHROMA_WORTH;
+use super::cues::CHROMA_WORTH;
 use super::grid::{Grid, channels};
 use super::regions::{Run, area, cells, regions, runs};
 
@@ -48,7 +48,9 @@ impl Ghosts {
     /// The cells of every ghost.
     pub fn find(&mut self, grid: &Grid, frame: &[f32], background: &[f32], mask: &[u8]) -> Vec<usize> {
         let mut found = Vec::new();
-        for (ages, least, exposed) in [(&self.still_for, STILL_AFTER, EXPOSED), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED)] {
+        for (ages, least, exposed) in
+            [(&self.still_for, STILL_AFTER, EXPOSED), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED)]
+        {
             for (suspect, &seconds) in izip!(&mut self.still, ages) {
                 *suspect = u8::from(seconds >= least);
             }
@@ -71,7 +73,15 @@ impl Ghosts {
         settled
     }
 
-    fn is_ghost(&self, grid: &Grid, region: &[Run], frame: &[f32], background: &[f32], mask: &[u8], least_exposed: f32) -> bool {
+    fn is_ghost(
+        &self,
+        grid: &Grid,
+        region: &[Run],
+        frame: &[f32],
+        background: &[f32],
+        mask: &[u8],
+        least_exposed: f32,
+    ) -> bool {
         let (mut outline, mut exposed, mut in_frame, mut in_model) = (0.0, 0.0, 0.0, 0.0);
         let (mut seen, mut expected) = (0.0, 0.0);
         for (y, x) in region.iter().flat_map(|run| run.x.clone().map(|x| (run.y, x))) {
@@ -88,7 +98,9 @@ impl Ghosts {
                 if mask[at(2)] == 0 {
                     exposed += 1.0;
                     let (inside, outside) = (at(-1), at(2));
-                    for (frame, background, worth) in izip!(channels(frame), channels(background), [1.0, CHROMA_WORTH, CHROMA_WORTH]) {
+                    for (frame, background, worth) in
+                        izip!(channels(frame), channels(background), [1.0, CHROMA_WORTH, CHROMA_WORTH])
+                    {
                         let residual = frame[inside] - background[inside];
                         in_frame += worth * residual.signum() * (frame[inside] - frame[outside]);
                         in_model += worth * residual.abs();

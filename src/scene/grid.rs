@@ -3,6 +3,7 @@
 //! A frame's *vector* holds the mean Y of every cell, row by row, then U, then V, with black and grey at zero,
 //! so that a change of exposure only scales it.
 
+use std::ops::Range;
 
 use itertools::izip;
 use multiversion::multiversion;
@@ -54,15 +55,16 @@ impl Grid {
         }
     }
 
-    /// Marks the cells that a camera moved by `shift` does not show.
-    pub fn mark_unseen(&self, shift: Shift, marks: &mut [u8]) {
-        let unseen = |offset: isize, count: usize| {
+    /// The stretches of cells that a camera moved by `shift` does not show.
+    pub fn unseen(self, shift: Shift) -> impl Iterator<Item = Range<usize>> {
+        let edge = move |offset: isize, count: usize| {
             let cells = offset.unsigned_abs().div_ceil(self.cell).min(count);
             if offset > 0 { count - cells..count } else { 0..cells }
         };
-        let (columns, rows) = (unseen(shift.x, self.width), unseen(shift.y, self.height));
-        marks[rows.start * self.width..rows.end * self.width].fill(1);
-        marks.chunks_exact_mut(self.width).for_each(|row| row[columns.clone()].fill(1));
+        let (columns, rows) = (edge(shift.x, self.width), edge(shift.y, self.height));
+        let starts = (0..if columns.is_empty() { 0 } else { self.len() }).step_by(self.width);
+        let sides = starts.map(move |start| start + columns.start..start + columns.end);
+        sides.chain(std::iter::once(rows.start * self.width..rows.end * self.width))
     }
 }
 
@@ -70,6 +72,13 @@ impl Grid {
 pub(crate) fn channels(vector: &[f32]) -> [&[f32]; 3] {
     let cells = vector.len() / 3;
     [0, 1, 2].map(|index| &vector[index * cells..][..cells])
+}
+
+/// [`channels`], to write to.
+pub(crate) fn channels_mut(vector: &mut [f32]) -> [&mut [f32]; 3] {
+    let (luma, chroma) = vector.split_at_mut(vector.len() / 3);
+    let (u, v) = chroma.split_at_mut(luma.len());
+    [luma, u, v]
 }
 
 #[multiversion(targets = "simd")]

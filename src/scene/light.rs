@@ -4,21 +4,22 @@ use itertools::{iproduct, izip};
 use multiversion::multiversion;
 
 use super::filters::{Between, Enlarger, most, quantile, within};
-use super::grid::{Grid, channels};
+use super::grid::{Grid, channels, channels_mut};
 use crate::subspace::median;
 
-/// Tiles along the frame's shorter side.
-const TILES: f32 = 8.0;
+/// A square frame has this many tiles a side.
+const TILES: f32 = 9.0;
 /// Cells sampled along a tile's side.
 const SAMPLES: usize = 5;
 /// The share of a tile that its gain must explain, to within these levels plus this share of the brightness.
 const LEAST_EXPLAINED: f32 = 0.3;
 const FIT_FLOOR: f32 = 5.0;
 const FIT_SHARE: f32 = 0.08;
-/// A tile has half its say where the logarithm of its gain is this far from the frame's.
+/// A tile has half its say where the logarithm of its gain or its tint is this far from the frame's.
 const ODD_GAIN: f32 = 0.6;
+const ODD_TINT: f32 = 6.0;
 /// The whole frame's vote, in tiles.
-const OVERALL_SAY: f32 = 0.7;
+const OVERALL_SAY: f32 = 0.2;
 /// Added to luma before a ratio is taken, so that near-black cells do not give wild ones.
 pub const GLARE: f32 = 12.0;
 /// Video range spans this many luma levels.
@@ -29,13 +30,14 @@ const GAIN_SCALE: f32 = 64.0;
 
 /// Corrects `background` to the light of `frame`, judged by the cells that are not `hidden`.
 pub fn relight(grid: &Grid, frame: &[f32], hidden: &[u8], background: &mut [f32]) {
-    let side = ((grid.width.min(grid.height) as f32 / TILES) as usize).max(SAMPLES);
+    let side = (((grid.len() as f32).sqrt() / TILES) as usize).max(SAMPLES);
     let (width, height) = (grid.width.div_ceil(side), grid.height.div_ceil(side));
     let (cells, tiles) = (sampled_cells(grid, side), width * height);
     let visible: Vec<f32> = cells.iter().map(|&cell| f32::from(1 - hidden[cell])).collect();
     let sample = |plane: &[f32]| cells.iter().map(|&cell| plane[cell]).collect::<Vec<f32>>();
     let (seen, expected) = (channels(frame).map(sample), channels(background).map(sample));
-    let medians = |values: &[f32]| quantile(&izip!(values.chunks(tiles), visible.chunks(tiles)).collect::<Vec<_>>(), 0.5);
+    let medians =
+        |values: &[f32]| quantile(&izip!(values.chunks(tiles), visible.chunks(tiles)).collect::<Vec<_>>(), 0.5);
 
     let ratio = |(&seen, &expected)| GAIN_SCALE * (most(seen, 0.0) + GLARE) / (within(expected, 0.0, WHITE) + GLARE);
     let ratios: Vec<f32> = izip!(&seen[0], &expected[0]).map(ratio).collect();
@@ -49,23 +51,22 @@ pub fn relight(grid: &Grid, frame: &[f32], hidden: &[u8], background: &mut [f32]
             *say += visible * f32::from(explained) / (SAMPLES * SAMPLES) as f32;
         }
     }
-    // So does a gain far from the frame's own.
-    let usual = median(&mut gains.clone()).unwrap_or(1.0);
-    for (say, gain) in izip!(&mut say, &gains) {
-        *say = most(*say - LEAST_EXPLAINED, 0.0) / (1.0 - LEAST_EXPLAINED) / (1.0 + ((gain / usual).ln() / ODD_GAIN).powi(4));
-    }
-
-    let tints = |channel: usize| {
+    let tints = [1, 2].map(|channel| {
         let tint = |(seen, expected, gain): (&f32, &f32, &f32)| seen - gain * expected;
         medians(&izip!(&seen[channel], &expected[channel], gains.iter().cycle()).map(tint).collect::<Vec<_>>())
-    };
+    });
+    // So does a gain or a tint far from the frame's own.
+    let [usual_gain, usual_blue, usual_red] =
+        [&gains, &tints[0], &tints[1]].map(|field| median(&mut field.clone()).unwrap_or(1.0));
+    for (say, gain, blue, red) in izip!(&mut say, &gains, &tints[0], &tints[1]) {
+        let oddness = (gain / usual_gain).ln().abs() / ODD_GAIN + (blue - usual_blue).hypot(red - usual_red) / ODD_TINT;
+        *say = most(*say - LEAST_EXPLAINED, 0.0) / (1.0 - LEAST_EXPLAINED) / (1.0 + oddness.powi(4));
+    }
     let changes: Vec<f32> = gains.iter().map(|gain| GAIN_SCALE * (gain - 1.0)).collect();
-    let fields = [changes, tints(1), tints(2)].map(|field| consensus(&field, &say, width));
+    let fields = [&changes, &tints[0], &tints[1]].map(|field| consensus(field, &say, width));
 
     let [mut change, mut blue, mut red] = [0, 1, 2].map(|channel| Enlarger::new(&fields[channel], width, side));
-    let (luma, chroma) = background.split_at_mut(grid.len());
-    let (u, v) = chroma.split_at_mut(grid.len());
-    let [luma, u, v] = [luma, u, v].map(|plane| plane.chunks_exact_mut(grid.width));
+    let [luma, u, v] = channels_mut(background).map(|plane| plane.chunks_exact_mut(grid.width));
     for (y, (luma, u, v)) in izip!(luma, u, v).enumerate() {
         relight_row(change.row(y), blue.row(y), red.row(y), luma, u, v);
     }
@@ -87,7 +88,7 @@ fn sampled_cells(grid: &Grid, side: usize) -> Vec<usize> {
 /// The weighted median of each tile's neighbourhood, in which the whole frame's median has a vote too. That
 /// outvotes an object that has just filled a tile, and stands in where all the neighbours are hidden.
 fn consensus(field: &[f32], say: &[f32], width: usize) -> Vec<f32> {
-    let mut trusted: Vec<f32> = izip!(field, say).filter(|(_, say)| **say > 0.0).map(|(&value, _)| value).collect();
+    let mut trusted: Vec<f32> = izip!(field, say).filter(|(_, say)| **say > 0.1).map(|(&value, _)| value).collect();
     let stride = width + 1;
     let padded = |plane: &[f32]| {
         let mut padded = vec![0.0; plane.len() / width * stride + 2 * stride + 2];

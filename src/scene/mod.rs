@@ -4,6 +4,7 @@
 //! Each frame is reduced to a grid of cells, where the subspace predicts the background and the foreground is
 //! found; only outlines and the background picture are worked out at full size.
 
+mod cues;
 mod detector;
 mod evidence;
 mod filters;
@@ -12,25 +13,30 @@ mod grid;
 #[cfg(feature = "video")]
 pub(crate) mod layers;
 mod light;
+mod look;
 mod mask;
 mod model;
 mod outline;
 mod picture;
 mod plate;
 mod predictor;
+mod recent;
 mod regions;
 mod separator;
 mod shadows;
 mod smoothing;
 mod steadier;
 mod support;
+#[cfg(test)]
+mod tests;
 mod training;
 mod views;
+mod workspace;
 
 pub use mask::{Mask, Object};
+pub use model::Model;
 #[cfg(feature = "video")]
 pub(crate) use picture::Canvas;
-pub use model::Model;
 pub use picture::{Image, Picture, Plane};
 pub use separator::{Finisher, Separation, Separator};
 pub use training::Trainer;

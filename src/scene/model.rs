@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, Array3, Array4};
 
 use super::Options;
+use super::cues::CUES;
 use super::detector::Detector;
-use super::evidence::CUES;
 use super::grid::{Grid, LARGEST_CELL};
 use super::picture::Image;
 use super::plate::Plate;
@@ -22,7 +22,7 @@ pub struct Model {
     pub basis: Array4<f32>,
     /// The mean square of the background along each direction.
     pub energies: Array1<f64>,
-    /// The mean size of the residual: (luma, pooled luma, colour, texture) × rows × columns.
+    /// The mean size of the residual: (luma, colour, texture) × rows × columns.
     pub noise: Array3<f32>,
     /// How well frames usually match the model's edges, from 0 to 1.
     pub agreement: f32,
@@ -38,7 +38,9 @@ impl Separator {
         let at = |plane: usize, y: usize, x: usize| plane * grid.len() + y * grid.width + x;
         Model {
             cell: grid.cell,
-            basis: Array4::from_shape_fn((basis.nrows(), 3, grid.height, grid.width), |(row, plane, y, x)| basis[(row, at(plane, y, x))]),
+            basis: Array4::from_shape_fn((basis.nrows(), 3, grid.height, grid.width), |(row, plane, y, x)| {
+                basis[(row, at(plane, y, x))]
+            }),
             energies: energies.clone().into(),
             noise: Array3::from_shape_fn((CUES, grid.height, grid.width), |(cue, y, x)| noise[at(cue, y, x)]),
             agreement: *usual_agreement,
@@ -65,7 +67,8 @@ impl Separator {
         let directions = directions.ok_or(Error::Usage("the model's arrays do not fit together".into()))?;
 
         let subspace = Subspace { basis: directions.as_standard_layout().into_owned(), energies: energies.to_vec() };
-        let detector = Detector::new(grid, Predictor::new(subspace, options.rank), noise.iter().copied().collect(), *agreement);
+        let detector =
+            Detector::new(grid, Predictor::new(subspace, options.rank), noise.iter().copied().collect(), *agreement);
         let mut image = Image::black(width, height);
         image.planes = plate.each_ref().map(|plane| plane.iter().copied().collect());
         Ok(Self::new(detector, Plate::of(&grid, image), options.clone()))

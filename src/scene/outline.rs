@@ -5,7 +5,7 @@ use std::array::from_fn;
 use itertools::izip;
 use multiversion::multiversion;
 
-use super::evidence::CHROMA_WORTH;
+use super::cues::CHROMA_WORTH;
 use super::filters::{around, most, within};
 use super::grid::Grid;
 use super::mask::Mask;
@@ -16,14 +16,11 @@ use super::views::Analysis;
 
 /// Where the outline lies between the cells outside (0) and inside (1), before the pixels have their say.
 const EDGE: f32 = 0.59;
-/// A pixel speaks for the object once its residual is this far from that outside to that inside,
+/// A pixel speaks for the object once its residual is this far from that outside to that inside.
 const HALFWAY: f32 = 0.59;
-/// and this many times the noise beyond.
-const PIXEL_NOISE: f32 = 1.3;
 /// The most that a pixel's residual counts for, beside the cells' 1.
-const PIXEL_SAY: f32 = 0.47;
-/// Pixels have half their say where the object's contrast is this many times the noise, plus this many levels.
-const FAINT_NOISE: f32 = 1.6;
+const PIXEL_SAY: f32 = 0.86;
+/// Pixels have half their say where the object's contrast is this many levels.
 const FAINT_FLOOR: f32 = 2.0;
 /// How quickly a pixel's say grows with its residual.
 const STEEPNESS: f32 = 9.3;
@@ -72,15 +69,17 @@ impl Judge {
             }
         }
         let cell = y * grid.width + x;
-        let (outside, noise) = ((all - inside) / (9.0 - count), analysis.noise[cell]);
+        let outside = (all - inside) / (9.0 - count);
         let contrast = most(inside / count - outside, 0.1);
-        let light = |channel: usize| analysis.background[channel * grid.len() + cell] - plate.cells[channel * grid.len() + cell];
+        let light = |channel: usize| {
+            analysis.background[channel * grid.len() + cell] - plate.cells[channel * grid.len() + cell]
+        };
         Self {
             labels,
             light: [light(0), light(1), light(2)],
-            threshold: outside + HALFWAY * contrast + PIXEL_NOISE * noise,
+            threshold: outside + HALFWAY * contrast,
             slope: STEEPNESS / contrast,
-            say: PIXEL_SAY * contrast / (contrast + FAINT_NOISE * noise + FAINT_FLOOR),
+            say: PIXEL_SAY * contrast / (contrast + FAINT_FLOOR),
         }
     }
 }
@@ -89,7 +88,8 @@ impl Judge {
 fn trace_border(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plate, border: &[Run], mask: &mut Mask) {
     // The shares of the cell before, the cell itself and the cell after, for each pixel along a cell's side.
     let offset = |step: usize| (step as f32 + 0.5) / grid.cell as f32 - 0.5;
-    let share = |side: usize, step: usize| [most(-offset(step), 0.0), 1.0 - offset(step).abs(), most(offset(step), 0.0)][side];
+    let share =
+        |side: usize, step: usize| [most(-offset(step), 0.0), 1.0 - offset(step).abs(), most(offset(step), 0.0)][side];
     let down: Vec<[f32; 3]> = (0..grid.cell).map(|step| from_fn(|side| share(side, step))).collect();
     let across: Vec<[[f32; LANES]; 3]> =
         (0..grid.cell).step_by(LANES).map(|start| from_fn(|side| from_fn(|lane| share(side, start + lane)))).collect();
@@ -109,7 +109,8 @@ fn trace_border(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plat
             };
             for (y, down) in izip!(row * grid.cell..height, &down) {
                 let (luma, u, v) = (difference(0, x, y), difference(1, x / 2, y / 2), difference(2, x / 2, y / 2));
-                let label = |side: usize| down[0] * labels[0][side] + down[1] * labels[1][side] + down[2] * labels[2][side];
+                let label =
+                    |side: usize| down[0] * labels[0][side] + down[1] * labels[1][side] + down[2] * labels[2][side];
                 let mut bits = 0;
                 for lane in 0..LANES {
                     let cells = across[0][lane] * label(0) + across[1][lane] * label(1) + across[2][lane] * label(2);

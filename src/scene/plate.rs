@@ -1,7 +1,6 @@
 //! The background at full size: a sharp picture of the empty scene, plus the enlarged difference between the
 //! model's cells and that picture's own.
 
-
 use itertools::izip;
 use multiversion::multiversion;
 
@@ -55,7 +54,9 @@ impl Plate {
     pub fn blend(&mut self, picture: Picture, hidden: &[u8]) {
         let grid = self.grid;
         let (mut rates, mut widened) = (vec![0; grid.width], vec![0; grid.width * grid.cell]);
-        for (y, (sightings, hidden)) in izip!(self.sightings.chunks_mut(grid.width), hidden.chunks(grid.width)).enumerate() {
+        for (y, (sightings, hidden)) in
+            izip!(self.sightings.chunks_mut(grid.width), hidden.chunks(grid.width)).enumerate()
+        {
             for (rate, sightings, &hidden) in izip!(&mut rates, sightings, hidden) {
                 *sightings = (*sightings + 1 - hidden).min(SIGHTINGS);
                 *rate = rounded(f32::from(128 - 128 * hidden) / f32::from((*sightings).max(1)));
@@ -63,7 +64,9 @@ impl Plate {
             for (index, (pixels, plane)) in izip!(&mut self.image.planes, picture.planes).enumerate() {
                 let side = grid.cell_in(index);
                 if index < 2 {
-                    (0..side).for_each(|offset| izip!(widened[offset..].iter_mut().step_by(side), &rates).for_each(|(wide, &rate)| *wide = rate));
+                    (0..side).for_each(|offset| {
+                        izip!(widened[offset..].iter_mut().step_by(side), &rates).for_each(|(wide, &rate)| *wide = rate)
+                    });
                 }
                 for (y, row) in pixels.chunks_exact_mut(plane.width).enumerate().skip(y * side).take(side) {
                     blend_row(plane.row(y), &widened, row);

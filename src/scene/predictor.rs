@@ -40,7 +40,7 @@ impl Predictor {
         let schedule = Schedule {
             batch: BATCH,
             steps: 1,
- most_rank: usize::MAX,
+            most_rank: usize::MAX,
             addition: Addition::Detected(Keep { most: NEW_PER_UPDATE, floor: 0.0, over_median: OVER_NOISE.into() }),
             deletion: Deletion::Fading {
                 memory: MEMORY.into(),

@@ -64,7 +64,8 @@ impl Separator {
     /// The last frame's luma in each cell of the grid, with the model's in place of any foreground.
     pub fn uncovered_luma(&self) -> impl Iterator<Item = f32> {
         let work = &self.analyser.detector.work;
-        izip!(&work.support.hidden, &work.frame, &work.background).map(|(&hidden, &seen, &model)| if hidden == 1 { model } else { seen })
+        izip!(&work.support.hidden, &work.frame, &work.background)
+            .map(|(&hidden, &seen, &model)| if hidden == 1 { model } else { seen })
     }
 
     /// The two halves of [`Separator::push`], to be run on two threads.
@@ -108,9 +109,7 @@ impl Finisher {
         }
         (self.background, self.shift) = (analysis.background, analysis.shift);
         self.frames += 1;
-        let sample = analysis.noise.iter().step_by(61);
-        let unrest = sample.clone().sum::<f32>() / sample.len() as f32;
-        Ok(Separation { mask, unrest, rank: analysis.rank, event: analysis.event })
+        Ok(Separation { mask, unrest: analysis.unrest, rank: analysis.rank, event: analysis.event })
     }
 
     /// The background of the last frame.

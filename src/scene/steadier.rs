@@ -110,7 +110,8 @@ impl Steadier {
             let (cells, from, before) = (self.small_movement(grid, vector), self.shift, self.agreement);
             move_by(self, cells, vector);
             if self.agreement < before {
-                let back = [from.x - self.shift.x, from.y - self.shift.y].map(|pixels| pixels as f32 / grid.cell as f32);
+                let back =
+                    [from.x - self.shift.x, from.y - self.shift.y].map(|pixels| pixels as f32 / grid.cell as f32);
                 move_by(self, back, vector);
             }
         } else if self.agreement < LOST {

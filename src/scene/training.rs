@@ -7,8 +7,8 @@ use itertools::izip;
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::Options;
-use super::detector::{Detector, Workspace};
-use super::evidence::CUES;
+use super::cues::CUES;
+use super::detector::Detector;
 use super::filters::{around, quantile};
 use super::grid::Grid;
 use super::picture::{Image, Picture, Shift};
@@ -16,6 +16,7 @@ use super::plate::Plate;
 use super::predictor::Predictor;
 use super::separator::Separator;
 use super::steadier::Steadier;
+use super::workspace::Workspace;
 use crate::subspace::{Keep, Subspace, projection_pca};
 use crate::{Error, Result};
 
@@ -115,7 +116,7 @@ impl Trainer {
             steadied.canvas().copy(picture, shift);
             self.pictures.push(steadied);
         }
-        grid.mark_unseen(shift, &mut hidden);
+        grid.unseen(shift).for_each(|cells| hidden[cells].fill(1));
         self.samples.push(Sample { vector, shift, hidden });
     }
 
@@ -235,4 +236,3 @@ pub(super) fn same_size(grid: &Grid, picture: Picture) -> Result<()> {
     }
     Err(Error::Usage(format!("the frame is {found_width} x {found_height}, but the model is for {width} x {height}")))
 }
-

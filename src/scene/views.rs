@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use super::Options;
-use super::detector::{Detector, LONGEST_STEP, coloured_share};
-use super::evidence::residual_sizes;
+use super::cues::residual_sizes;
+use super::detector::{Detector, LONGEST_STEP};
+use super::look::Look;
 use super::picture::{Image, Picture, Shift};
 use super::training::{Trainer, same_size};
 use crate::Result;
@@ -12,11 +13,8 @@ use crate::Result;
 /// A view is lost when its landmarks' agreement falls to this share of the usual, which someone who fills half
 /// the frame does not bring about,
 const LOST_AGREEMENT: f32 = 0.3;
-/// or when this share of the frame is foreground,
+/// or when this share of the frame is foreground, or its [`Look`] is another.
 const LOST_COVER: f32 = 0.85;
-/// or when the share of the cells that have any colour crosses between these, as infrared goes on or off.
-const GREY: f32 = 0.02;
-const COLOURED: f32 = 0.7;
 /// Seconds for which a view must stay lost, and from which the new one is learnt.
 const PATIENCE: f32 = 0.3;
 const RETRAINING: f32 = 2.0;
@@ -43,7 +41,7 @@ pub struct Analysis {
     pub(super) shift: Shift,
     pub(super) residual: Vec<f32>,
     pub(super) background: Vec<f32>,
-    pub(super) noise: Vec<f32>,
+    pub(super) unrest: f32,
     pub(super) mask: Vec<u8>,
     pub(super) hidden: Vec<u8>,
     pub(super) rank: usize,
@@ -85,11 +83,12 @@ impl Analyser {
         }
 
         let Detector { work, noise, steadier, predictor, grid, .. } = &self.detector;
+        let sample = noise[..grid.len()].iter().step_by(61);
         let analysis = Analysis {
             shift: steadier.shift,
             residual: residual_sizes(&work.frame, &work.background),
             background: work.background.clone(),
-            noise: noise[..grid.len()].to_vec(),
+            unrest: sample.clone().sum::<f32>() / sample.len() as f32,
             mask: work.support.mask.clone(),
             hidden: work.support.hidden.clone(),
             rank: predictor.subspace().rank(),
@@ -148,9 +147,7 @@ impl Analyser {
 fn is_lost(detector: &Detector) -> bool {
     let Detector { steadier, usual_agreement, work, .. } = detector;
     let moved = steadier.can_tell() && *usual_agreement > 0.5 && steadier.agreement < LOST_AGREEMENT * usual_agreement;
-    let (seen, usual) = (coloured_share(&work.frame), detector.usual_colour);
-    let recoloured = (seen < GREY && usual > 10.0 * GREY) || (usual < GREY && seen > COLOURED);
-    moved || recoloured || cover(detector) > LOST_COVER
+    moved || cover(detector) > LOST_COVER || Look::of(&work.frame).is_unlike(detector.usual_look)
 }
 
 /// The share of the cells that are foreground.
@@ -158,4 +155,3 @@ fn cover(detector: &Detector) -> f32 {
     let mask = &detector.work.support.mask;
     mask.iter().map(|&label| u32::from(label)).sum::<u32>() as f32 / mask.len() as f32
 }
-

@@ -36,7 +36,8 @@ pub(super) struct ClusterPca<T> {
 
 impl<T: Real> ClusterPca<T> {
     pub fn new(plan: Clusters, length: usize) -> Self {
-        let (batch, found) = (Array2::zeros((plan.batch.max(1), length)), plan.continuous.then(|| Subspace::empty(length)));
+        let (batch, found) =
+            (Array2::zeros((plan.batch.max(1), length)), plan.continuous.then(|| Subspace::empty(length)));
         Self { plan, batch, filled: 0, found, sizes_left: None, changes: 0 }
     }
 

@@ -26,7 +26,9 @@ pub fn weighted_l1(atoms: ArrayView2<f64>, measurement: ArrayView1<f64>, weights
     let mut residual = &measurement - &start.dot(&free);
 
     let mut correlation = atoms.dot(&residual);
-    let pulls = (0..x.len()).filter(|&entry| weights[entry] > 0.0).map(|entry| (correlation[entry].abs() / weights[entry], entry));
+    let pulls = (0..x.len())
+        .filter(|&entry| weights[entry] > 0.0)
+        .map(|entry| (correlation[entry].abs() / weights[entry], entry));
     let Some((mut lambda, first)) = pulls.max_by(|a, b| a.0.total_cmp(&b.0)) else { return x };
     let (least, norm) = match stop {
         Stop::Norm(norm) => (0.0, norm),
@@ -42,7 +44,10 @@ pub fn weighted_l1(atoms: ArrayView2<f64>, measurement: ArrayView1<f64>, weights
         }
         // As λ falls by 1, x moves by `direction`, Ax by `image`, and each correlation by `−turn`.
         let chosen = atoms.select(Axis(0), &active);
-        let direction = solve(gram(chosen.view()), &active.iter().map(|&entry| weights[entry] * correlation[entry].signum()).collect());
+        let direction = solve(
+            gram(chosen.view()),
+            &active.iter().map(|&entry| weights[entry] * correlation[entry].signum()).collect(),
+        );
         let image = direction.dot(&chosen);
         let turn = atoms.dot(&image);
 
@@ -59,7 +64,10 @@ pub fn weighted_l1(atoms: ArrayView2<f64>, measurement: ArrayView1<f64>, weights
         }
         for entry in (0..x.len()).filter(|entry| x[*entry] == 0.0 && !active.contains(entry)) {
             for sign in [1.0, -1.0].into_iter().filter(|sign| weights[entry] > sign * turn[entry]) {
-                consider((lambda * weights[entry] - sign * correlation[entry]) / (weights[entry] - sign * turn[entry]), entry);
+                consider(
+                    (lambda * weights[entry] - sign * correlation[entry]) / (weights[entry] - sign * turn[entry]),
+                    entry,
+                );
             }
         }
 

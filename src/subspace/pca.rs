@@ -119,7 +119,8 @@ pub(super) fn solve(mut normal: Array2<f64>, right: &Array1<f64>) -> Array1<f64>
 
 /// The matrix that gives the shortest least-squares solution of `matrix × x = y`.
 pub fn pseudoinverse(matrix: &Array2<f64>) -> Array2<f64> {
-    let Subspace { basis, energies } = projection_pca(matrix.view(), Subspace::empty(matrix.ncols()).basis.view(), Keep::leading(usize::MAX));
+    let Subspace { basis, energies } =
+        projection_pca(matrix.view(), Subspace::empty(matrix.ncols()).basis.view(), Keep::leading(usize::MAX));
     (&basis.t() / (Array1::from(energies) * matrix.nrows() as f64)).dot(&basis.dot(&matrix.t()))
 }
 

@@ -204,7 +204,8 @@ impl Bound {
             Self::Norm(norm) => lambda_for_norm(weighed.filter(|&(_, weight)| weight > 0.0).collect(), norm),
             Self::Deviations { count, floor } => {
                 let sample = (0..weights.len()).step_by((weights.len() / MEDIAN_SAMPLE) | 1);
-                let mut sizes: Vec<T> = sample.filter(|&row| !weights[row].is_zero()).map(|row| residual[row].abs()).collect();
+                let mut sizes: Vec<T> =
+                    sample.filter(|&row| !weights[row].is_zero()).map(|row| residual[row].abs()).collect();
                 (count * DEVIATION_PER_MEDIAN * median(&mut sizes).map_or(0.0, Into::into)).max(floor)
             }
         }

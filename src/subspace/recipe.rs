@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::pca::project_out;
 use super::spectrum::Spectrum;
 use super::undersampled::Undersampled;
-use super::{Addition, Bound, Change, Clusters, Deletion, Keep, Online, Recovery, Reprocs, Schedule, Thresholds, Tracker};
+use super::{
+    Addition, Bound, Change, Clusters, Deletion, Keep, Online, Recovery, Reprocs, Schedule, Thresholds, Tracker,
+};
 
 /// λ in standard deviations of the residual; the support begins at twice this.
 const DEVIATIONS: f64 = 2.3;
@@ -97,12 +99,16 @@ impl Recipe {
         let rounding = 1e-7 * training.powi(2).mean().unwrap_or(0.0).sqrt();
         let found = Bound::Deviations { count: DEVIATIONS, floor: (DEVIATIONS * deviation).max(rounding) };
         let thresholds = match self.algorithm {
-            Algorithm::ProjectionPca => Thresholds { bound: Bound::Deviations { count: 0.0, floor: f64::MAX }, support: None, tolerance: 1.0 },
+            Algorithm::ProjectionPca => {
+                Thresholds { bound: Bound::Deviations { count: 0.0, floor: f64::MAX }, support: None, tolerance: 1.0 }
+            }
             _ => Thresholds { bound: self.xi.map_or(found, Bound::Norm), support: self.omega, tolerance: 0.3 },
         };
         // An entry that is noisier than the rest needs a larger residual to count.
         let squares = project_out(training.view(), spectrum.signal.basis.view()).powi(2).mean_axis(Axis(0));
-        let leeway = squares.filter(|_| self.xi.is_none()).map(|squares| squares.mapv(|square| (2.0 * square.sqrt() / deviation.max(rounding) - 1.5).max(1.0)));
+        let leeway = squares
+            .filter(|_| self.xi.is_none())
+            .map(|squares| squares.mapv(|square| (2.0 * square.sqrt() / deviation.max(rounding) - 1.5).max(1.0)));
         let mut reprocs = Reprocs::new(spectrum.signal, schedule, thresholds, self.support_weight);
         reprocs.leeway = leeway.map_or(reprocs.leeway, |leeway| leeway.to_vec());
         Box::new(reprocs)
@@ -125,16 +131,21 @@ impl Recipe {
         };
         let window = if auto { self.cluster_alpha.max(4 * rank) } else { self.cluster_alpha };
         let spread = if auto { f64::INFINITY } else { CLUSTER_SPREAD };
-        let clusters = Clusters { batch: window, sizes: self.clusters.clone(), spread, keep: keep(window), continuous: auto };
+        let clusters =
+            Clusters { batch: window, sizes: self.clusters.clone(), spread, keep: keep(window), continuous: auto };
         Schedule {
             batch,
- most_rank: self.max_rank.max(rank),
+            most_rank: self.max_rank.max(rank),
             steps: self.k.unwrap_or(if auto { 20 } else { 6 }),
             addition: match self.change_times.as_slice() {
                 [] => Addition::Detected(keep(batch)),
                 times => Addition::Known(times.iter().enumerate().map(change).collect()),
             },
-            deletion: if auto || self.algorithm == Algorithm::ReprocsCpca { Deletion::Clusters(clusters) } else { Deletion::Never },
+            deletion: if auto || self.algorithm == Algorithm::ReprocsCpca {
+                Deletion::Clusters(clusters)
+            } else {
+                Deletion::Never
+            },
         }
     }
 }

@@ -56,11 +56,22 @@ struct Variances {
 
 impl Recursive {
     pub fn new(method: Recovery, length: usize) -> Self {
-        Self { method, raw: Array1::zeros(length), estimate: Array1::zeros(length), support: Vec::new(), covariance: Array2::zeros((0, 0)) }
+        Self {
+            method,
+            raw: Array1::zeros(length),
+            estimate: Array1::zeros(length),
+            support: Vec::new(),
+            covariance: Array2::zeros((0, 0)),
+        }
     }
 
     /// Recovers the next vector and its support. `atoms` is Aᵀ.
-    pub fn step(&mut self, atoms: ArrayView2<f64>, y: ArrayView1<f64>, given: &Tolerances) -> (Array1<f64>, Vec<usize>) {
+    pub fn step(
+        &mut self,
+        atoms: ArrayView2<f64>,
+        y: ArrayView1<f64>,
+        given: &Tolerances,
+    ) -> (Array1<f64>, Vec<usize>) {
         let size = (self.estimate.dot(&self.estimate) / self.support.len().max(1) as f64).sqrt();
         let variances = Variances {
             // A filter that trusted its measurements wholly would be singular.
@@ -71,7 +82,8 @@ impl Recursive {
 
         let atom_size = (atoms.iter().map(|entry| entry * entry).sum::<f64>() / atoms.nrows() as f64).sqrt();
         let noise_floor = 3.0 * given.xi / (y.len() as f64).sqrt() / atom_size;
-        let omega = given.omega.unwrap_or(noise_floor.max(given.omega_share * self.raw.fold(0.0, |most, x| x.abs().max(most))));
+        let omega =
+            given.omega.unwrap_or(noise_floor.max(given.omega_share * self.raw.fold(0.0, |most, x| x.abs().max(most))));
         let above = |x: &Array1<f64>| (0..x.len()).filter(|&entry| x[entry].abs() > omega).collect::<Vec<_>>();
         // The refit shows up entries that the ℓ1 step took in wrongly.
         let support = above(&self.refit(atoms, y, &above(&self.raw), variances).0);
@@ -87,7 +99,9 @@ impl Recursive {
         let plain = vec![1.0; atoms.nrows()];
         let mut modified = plain.clone();
         self.support.iter().for_each(|&entry| modified[entry] = 0.0);
-        let from = |start: &Array1<f64>, weights: &[f64]| start + weighted_l1(atoms, (&y - &start.dot(&atoms)).view(), weights, Stop::Norm(xi));
+        let from = |start: &Array1<f64>, weights: &[f64]| {
+            start + weighted_l1(atoms, (&y - &start.dot(&atoms)).view(), weights, Stop::Norm(xi))
+        };
         match self.method {
             _ if self.support.is_empty() => weighted_l1(atoms, y, &plain, Stop::Norm(xi)),
             Recovery::L1 => weighted_l1(atoms, y, &plain, Stop::Norm(xi)),
@@ -103,20 +117,35 @@ impl Recursive {
                     wider[(entry, count + place)] = pull;
                     longer.push(pull * self.estimate[entry]);
                 }
-                weighted_l1(wider.view(), ArrayView1::from(&longer), &modified, Stop::Penalty(variances.noise / variances.drift.sqrt()))
+                weighted_l1(
+                    wider.view(),
+                    ArrayView1::from(&longer),
+                    &modified,
+                    Stop::Penalty(variances.noise / variances.drift.sqrt()),
+                )
             }
         }
     }
 
     /// Least squares on `support` or, for KF-CS, the filter's update there. Returns it with its normal matrix.
-    fn refit(&self, atoms: ArrayView2<f64>, y: ArrayView1<f64>, support: &[usize], variances: Variances) -> (Array1<f64>, Array2<f64>) {
+    fn refit(
+        &self,
+        atoms: ArrayView2<f64>,
+        y: ArrayView1<f64>,
+        support: &[usize],
+        variances: Variances,
+    ) -> (Array1<f64>, Array2<f64>) {
         let chosen = atoms.select(Axis(0), support);
         let (mut normal, mut right) = (gram(chosen.view()), chosen.dot(&y));
         if self.method == Recovery::KfCs {
             // Entries new to the support have no prior.
-            let (now, before): (Vec<usize>, Vec<usize>) =
-                support.iter().enumerate().filter_map(|(now, entry)| Some((now, self.support.binary_search(entry).ok()?))).unzip();
-            let predicted = self.covariance.select(Axis(0), &before).select(Axis(1), &before) + Array2::<f64>::eye(now.len()) * variances.drift;
+            let (now, before): (Vec<usize>, Vec<usize>) = support
+                .iter()
+                .enumerate()
+                .filter_map(|(now, entry)| Some((now, self.support.binary_search(entry).ok()?)))
+                .unzip();
+            let predicted = self.covariance.select(Axis(0), &before).select(Axis(1), &before)
+                + Array2::<f64>::eye(now.len()) * variances.drift;
             for ((row, column), weight) in (inverse(&predicted) * variances.noise).indexed_iter() {
                 normal[(now[row], now[column])] += weight;
                 right[now[row]] += weight * self.estimate[support[now[column]]];

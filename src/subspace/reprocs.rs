@@ -79,7 +79,8 @@ impl<T: Real> Reprocs<T> {
         }
         if self.tracker.fresh_energy() == 0.0 {
             let (count, energy) = self.outliers;
-            self.outliers = (count + 0.02 * (support.len() as f64 - count), energy + 0.02 * (sparse.dot(&sparse).into() - energy));
+            self.outliers =
+                (count + 0.02 * (support.len() as f64 - count), energy + 0.02 * (sparse.dot(&sparse).into() - energy));
         }
         self.previous_support.clone_from(&support);
         Split { low_rank, sparse, support }

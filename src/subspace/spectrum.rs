@@ -35,7 +35,11 @@ impl Spectrum {
         let rank = rank.unwrap_or(above.max(gap.unwrap_or(0)).min(most)).min(all.rank());
 
         let freedom = ((count - rank) * (length - rank)).max(1) as f64;
-        Self { noise: all.energies[rank..].iter().sum::<f64>() * count as f64 / freedom, signal: all.joined(rank, &none), eigenvalues: all.energies }
+        Self {
+            noise: all.energies[rank..].iter().sum::<f64>() * count as f64 / freedom,
+            signal: all.joined(rank, &none),
+            eigenvalues: all.energies,
+        }
     }
 
     /// The same for a batch in which NaN marks missing entries. They are filled in, by turns with the PCA.
@@ -45,7 +49,10 @@ impl Spectrum {
             return Self::of(batch.view(), rank, most);
         }
         for mut entry in batch.axis_iter_mut(Axis(1)) {
-            let (sum, count) = entry.iter().filter(|value| !value.is_nan()).fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+            let (sum, count) = entry
+                .iter()
+                .filter(|value| !value.is_nan())
+                .fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
             entry.mapv_inplace(|value| if value.is_nan() { sum / f64::max(count, 1.0) } else { value });
         }
         for _ in 0..MOST_FILLINGS {

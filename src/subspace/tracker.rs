@@ -83,10 +83,13 @@ impl<T: Real> Tracker<T> {
     /// Starts from `initial`.
     pub fn new(initial: Subspace<T>, schedule: Schedule) -> Self {
         let cluster_pca = match &schedule.deletion {
- Deletion::Clusters(plan) => Some(ClusterPca::new(plan.clone(), initial.basis.ncols())),
- _ => None };
+            Deletion::Clusters(plan) => Some(ClusterPca::new(plan.clone(), initial.basis.ncols())),
+            _ => None,
+        };
         Self {
- cluster_pca, fresh: [0.0; 2],           batch: Array2::zeros((schedule.batch.max(1), initial.basis.ncols())),
+            cluster_pca,
+            fresh: [0.0; 2],
+            batch: Array2::zeros((schedule.batch.max(1), initial.basis.ncols())),
             settled: initial.rank(),
             subspace: initial,
             schedule,
@@ -159,7 +162,10 @@ impl<T: Real> Tracker<T> {
     fn add(&mut self) -> bool {
         let Adding { keep, steps_done } = match (self.adding, &self.schedule.addition) {
             (Some(adding), _) => adding,
-            (None, &Addition::Detected(keep)) => Adding { keep: Keep { most: keep.most.min(self.schedule.most_rank.saturating_sub(self.settled)), ..keep }, steps_done: 0 },
+            (None, &Addition::Detected(keep)) => Adding {
+                keep: Keep { most: keep.most.min(self.schedule.most_rank.saturating_sub(self.settled)), ..keep },
+                steps_done: 0,
+            },
             (None, Addition::Known(_)) => return false,
         };
         let fresh = projection_pca(self.batch.view(), self.subspace.basis.slice(s![..self.settled, ..]), keep);

@@ -42,7 +42,8 @@ impl Online for Undersampled {
         let (y, alone) = (self.project(measurement), self.subspace().rank() == 0);
         let Recipe { xi, omega, drift, .. } = self.recipe;
         let xi = xi.unwrap_or(self.noise.max(self.leak).max(1e-9 * y.dot(&y).sqrt()));
-        let tolerances = Tolerances { xi, omega, drift, omega_share: if alone { OMEGA_SHARE_ALONE } else { OMEGA_SHARE } };
+        let tolerances =
+            Tolerances { xi, omega, drift, omega_share: if alone { OMEGA_SHARE_ALONE } else { OMEGA_SHARE } };
         let (sparse, support) = self.recursive.step(self.projected.view(), y.view(), &tolerances);
 
         let low_rank = &measurement - &sparse.dot(&self.atoms);

@@ -63,7 +63,8 @@ fn a_cut_off_recording_is_read_as_far_as_it_goes_with_one_message() {
         lab.ffmpeg(&format!("-i clip.mkv {H264} -movflags +faststart {name}"));
         let bytes = lab.bytes(name);
         lab.write(name, &bytes[..bytes.len() * 4 / 5]);
-        let run = lab.run(&format!("separate {name} --train 20 -o out --overwrite --quiet")).exits(3, &[name, "cut off"]);
+        let run =
+            lab.run(&format!("separate {name} --train 20 -o out --overwrite --quiet")).exits(3, &[name, "cut off"]);
         assert_eq!(run.err.lines().count(), 1);
         assert_eq!(lab.json("out/report.json")["status"], "partial");
         let kept = lab.masks("out").len();
@@ -88,7 +89,9 @@ fn reading_goes_on_past_damage() {
 #[test]
 fn damaged_bytes_never_crash_or_hang() {
     let ((lab, _), mut rng) = (Lab::with_clip(), StdRng::seed_from_u64(7));
-    for (name, encoding) in [("a.mp4", H264), ("a.mkv", "-c:v ffv1"), ("a.avi", "-c:v mjpeg"), ("a.ts", "-c:v mpeg2video")] {
+    for (name, encoding) in
+        [("a.mp4", H264), ("a.mkv", "-c:v ffv1"), ("a.avi", "-c:v mjpeg"), ("a.ts", "-c:v mpeg2video")]
+    {
         lab.ffmpeg(&format!("-i clip.mkv -s 48x36 -frames:v 15 {encoding} {name}"));
         let clean = lab.bytes(name);
         for round in 0..12 {
@@ -105,10 +108,15 @@ fn damaged_bytes_never_crash_or_hang() {
 fn ctrl_c_and_sigterm_keep_what_was_done_playable() {
     let lab = with_long_clip();
     for name in ["INT", "TERM"] {
-        signal(&lab, under_way(&lab, "separate long.mp4 --train 20 -o out --overwrite"), name).exits(130, &["Interrupted"]);
+        signal(&lab, under_way(&lab, "separate long.mp4 --train 20 -o out --overwrite"), name)
+            .exits(130, &["Interrupted"]);
         assert_eq!(lab.json("out/report.json")["status"], "interrupted");
         let kept = lab.list("out/masks").len();
-        assert!(kept >= 30 && kept == lab.times("out/background.mp4").len() && kept == lab.times("out/foreground.mp4").len());
+        assert!(
+            kept >= 30
+                && kept == lab.times("out/background.mp4").len()
+                && kept == lab.times("out/foreground.mp4").len()
+        );
     }
 }
 
@@ -141,7 +149,8 @@ fn a_failed_write_leaves_earlier_results_as_they_were() {
     lab.ok("separate clip.mkv -o out");
     let before = digest(&lab);
     for limit in [0, 3, 30] {
-        lab.shell(&format!("trap '' XFSZ; ulimit -f {limit}; reprocs separate clip.mkv -o out --overwrite")).exits(1, &["cannot write"]);
+        lab.shell(&format!("trap '' XFSZ; ulimit -f {limit}; reprocs separate clip.mkv -o out --overwrite"))
+            .exits(1, &["cannot write"]);
         assert_eq!(digest(&lab), before);
     }
 }
@@ -183,7 +192,13 @@ fn a_frame_past_the_size_limit_is_refused() {
 #[test]
 fn black_frozen_and_tiny_videos_give_empty_masks() {
     let lab = Lab::new();
-    for (source, frames) in [("color=black:s=64x48", 30), ("smptebars=s=64x48", 30), ("testsrc=s=64x48", 1), ("color=red:s=2x2", 30), ("color=white:s=2x2,format=gray,crop=1:1", 9)] {
+    for (source, frames) in [
+        ("color=black:s=64x48", 30),
+        ("smptebars=s=64x48", 30),
+        ("testsrc=s=64x48", 1),
+        ("color=red:s=2x2", 30),
+        ("color=white:s=2x2,format=gray,crop=1:1", 9),
+    ] {
         lab.ffmpeg(&format!("-f lavfi -i {source} -frames:v {frames} -c:v ffv1 plain.mkv"));
         lab.ok("separate plain.mkv -o out --overwrite");
         let masks = lab.masks("out");

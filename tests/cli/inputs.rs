@@ -43,7 +43,8 @@ fn any_pixel_format_depth_range_and_matrix() {
 fn interlaced_motion_leaves_no_comb_in_the_mask() {
     let lab = Lab::new();
     let stage = |time: f32| with_block(Shot::new(SIZE, wall), [5.0 * (time - 50.0), 30.0], [40.0; 2], cloth);
-    let truth = lab.film("fields.mkv", 76, 1.0, "-vf interlace=lowpass=0 -flags +ilme+ildct -c:v mpeg2video -q:v 1", stage);
+    let truth =
+        lab.film("fields.mkv", 76, 1.0, "-vf interlace=lowpass=0 -flags +ilme+ildct -c:v mpeg2video -q:v 1", stage);
     lab.ok("separate fields.mkv --train 20 -o out");
     assert!(lab.f_measure("out", &truth.into_iter().step_by(2).collect::<Truth>(), 0..38) > 0.96);
 }
@@ -64,7 +65,10 @@ fn any_rotation_or_flip() {
         // Older FFmpeg cannot write a flip, so the track header's matrix is set by hand.
         let mut bytes = lab.bytes("phone.mp4");
         let matrix = bytes.windows(4).rposition(|tag| tag == b"tkhd").unwrap() + 44;
-        bytes.splice(matrix..matrix + 20, [a, b, 0, c, d].into_iter().flat_map(|entry: i32| (entry << 16).to_be_bytes()));
+        bytes.splice(
+            matrix..matrix + 20,
+            [a, b, 0, c, d].into_iter().flat_map(|entry: i32| (entry << 16).to_be_bytes()),
+        );
         lab.write("phone.mp4", bytes);
         separates_alike(&lab, &truth, "phone.mp4");
     }
@@ -95,7 +99,10 @@ fn every_frame_keeps_its_timestamp_at_any_rate() {
         assert!(lab.f_measure("out", &truth, 0..60) > 0.9, "{name}");
         for layer in ["out/background.mp4", "out/foreground.mp4"] {
             let (ours, theirs) = (lab.times(layer), lab.times(name));
-            assert!(ours.len() == 60 && ours.iter().zip(&theirs).all(|(a, b)| (a - b).abs() < 2e-5), "{name}: {ours:?}");
+            assert!(
+                ours.len() == 60 && ours.iter().zip(&theirs).all(|(a, b)| (a - b).abs() < 2e-5),
+                "{name}: {ours:?}"
+            );
         }
     }
 }
@@ -127,7 +134,8 @@ fn size_format_and_clock_may_change_midway() {
 fn audio_timecodes_and_cover_art_are_passed_over() {
     let (lab, truth) = Lab::with_clip();
     lab.ffmpeg("-f lavfi -i testsrc=s=640x480 -frames:v 1 cover.png");
-    let streams = "-map 0 -map 1 -map 2 -c:v:0 png -disposition:v:0 attached_pic -c:v:1 libx264 -crf 14 -pix_fmt:v:1 yuv420p";
+    let streams =
+        "-map 0 -map 1 -map 2 -c:v:0 png -disposition:v:0 attached_pic -c:v:1 libx264 -crf 14 -pix_fmt:v:1 yuv420p";
     lab.ffmpeg(&format!("-f lavfi -i sine=d=3 -i cover.png -i clip.mkv {streams} -timecode 01:00:00:00 all.mp4"));
     separates_alike(&lab, &truth, "all.mp4");
     lab.ffmpeg("-f lavfi -i sine=d=1 -i cover.png -map 0 -map 1 -c:v png -disposition:v attached_pic song.mp4");
@@ -154,7 +162,8 @@ fn hdr_is_not_washed_out() {
         return eprintln!("skipped: this FFmpeg has no zscale");
     }
     for transfer in ["smpte2084", "arib-std-b67"] {
-        let to_hdr = format!("zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le");
+        let to_hdr =
+            format!("zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv420p10le");
         lab.ffmpeg(&format!("-i clip.mkv -vf format=gbrp,{to_hdr} -color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc -c:v ffv1 hdr.mkv"));
         separates_alike(&lab, &truth, "hdr.mkv");
         assert_eq!(lab.probe("out/background.mp4", "stream=color_transfer"), ["bt709"]);
@@ -193,7 +202,8 @@ fn a_folder_of_stills_is_a_video_in_natural_order() {
 fn a_pipe_is_read_like_a_file() {
     let (lab, _) = Lab::with_clip();
     lab.ok("separate clip.mkv --train 20 -o file");
-    lab.shell("cat clip.mkv | reprocs separate - --train 20; reprocs separate <(cat clip.mkv) --train 20 -o named").exits(0, &[]);
+    lab.shell("cat clip.mkv | reprocs separate - --train 20; reprocs separate <(cat clip.mkv) --train 20 -o named")
+        .exits(0, &[]);
     assert!(lab.masks("stdin_separated") == lab.masks("file") && lab.masks("named") == lab.masks("file"));
     assert_eq!(lab.times("stdin_separated/background.mp4"), lab.times("file/background.mp4"));
     lab.shell("reprocs separate - -o none < /dev/null").exits(1, &["standard input"]);
@@ -214,7 +224,9 @@ fn start_and_end_take_frames_or_times_and_masks_keep_their_numbers() {
 #[test]
 fn any_legal_name_works_in_and_out() {
     let (lab, _) = Lab::with_clip();
-    for name in [&b"cam 1 12:30:05.mkv"[..], b"100%d.mkv", b"http:clip.mkv", "Überwachung 監視.mkv".as_bytes(), b"caf\xe9.mkv"] {
+    for name in
+        [&b"cam 1 12:30:05.mkv"[..], b"100%d.mkv", b"http:clip.mkv", "Überwachung 監視.mkv".as_bytes(), b"caf\xe9.mkv"]
+    {
         std::fs::copy(lab.path("clip.mkv"), lab.path(OsStr::from_bytes(name))).unwrap();
         Run::from(lab.command("separate --json").arg(OsStr::from_bytes(name)).output().unwrap()).exits(0, &[]);
         let folder = [&name[..name.len() - 4], b"_separated"].concat();
@@ -227,7 +239,10 @@ fn a_playlist_cannot_reach_the_network() {
     let (lab, server) = (Lab::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     server.set_nonblocking(true).unwrap();
     let address = server.local_addr().unwrap();
-    lab.write("list.m3u8", format!("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://{address}/a.ts\n#EXT-X-ENDLIST\n"));
+    lab.write(
+        "list.m3u8",
+        format!("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://{address}/a.ts\n#EXT-X-ENDLIST\n"),
+    );
     lab.run("separate list.m3u8").exits(1, &["list.m3u8"]);
     assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }

@@ -49,7 +49,11 @@ impl Lab {
         let lab = Self::new();
         let truth = lab.film("clip.mkv", 60, 1.5, "-c:v ffv1", |time| {
             let shot = Shot::new(SIZE, wall);
-            if time < 20.0 { shot } else { with_block(shot, [3.0 * time - 58.0, 20.0], [32.0, 40.0], |x, y| lit(cloth(x, y), 0.4)) }
+            if time < 20.0 {
+                shot
+            } else {
+                with_block(shot, [3.0 * time - 58.0, 20.0], [32.0, 40.0], |x, y| lit(cloth(x, y), 0.4))
+            }
         });
         (lab, truth)
     }
@@ -114,21 +118,28 @@ impl Lab {
 
     /// The values of ffprobe's `entries` for the video stream, in the order that it prints them.
     pub fn probe(&self, video: &str, entries: &str) -> Vec<String> {
-        let text = self.tool("ffprobe", &format!("-select_streams V:0 -of default=nw=1:nk=1 -show_entries {entries} {video}"));
+        let text =
+            self.tool("ffprobe", &format!("-select_streams V:0 -of default=nw=1:nk=1 -show_entries {entries} {video}"));
         String::from_utf8(text).unwrap().lines().map(String::from).collect()
     }
 
     #[track_caller]
     fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
         let mut command = Command::new(program);
-        let done = command.current_dir(self.path("")).args(["-v", "error"]).args(arguments.split_whitespace()).output().unwrap();
+        let done = command
+            .current_dir(self.path(""))
+            .args(["-v", "error"])
+            .args(arguments.split_whitespace())
+            .output()
+            .unwrap();
         assert!(done.status.success(), "{program} {arguments}: {}", String::from_utf8_lossy(&done.stderr));
         done.stdout
     }
 
     /// Each frame's time from the first.
     pub fn times(&self, video: &str) -> Vec<f64> {
-        let times: Vec<f64> = self.probe(video, "frame=best_effort_timestamp_time").iter().map(|time| time.parse().unwrap()).collect();
+        let times: Vec<f64> =
+            self.probe(video, "frame=best_effort_timestamp_time").iter().map(|time| time.parse().unwrap()).collect();
         times.iter().map(|time| time - times[0]).collect()
     }
 
@@ -140,14 +151,16 @@ impl Lab {
     }
 
     pub fn masks(&self, folder: &str) -> Vec<Vec<u8>> {
-        let read = |name: &String| image::open(self.path(folder).join("masks").join(name)).unwrap().into_luma8().into_raw();
+        let read =
+            |name: &String| image::open(self.path(folder).join("masks").join(name)).unwrap().into_luma8().into_raw();
         self.list(&format!("{folder}/masks")).iter().filter(|name| name.ends_with(".png")).map(read).collect()
     }
 
     /// Stages a clip, with sensor noise of `grain` levels.
     pub fn film(&self, name: &str, frames: u32, grain: f32, encoding: &str, stage: impl Fn(f32) -> Shot) -> Truth {
         let first = stage(0.0);
-        let mut film = Film::new(&self.path(name), (first.width, first.pixels.len() / first.width), "rgb24", encoding).unwrap();
+        let mut film =
+            Film::new(&self.path(name), (first.width, first.pixels.len() / first.width), "rgb24", encoding).unwrap();
         let shoot = |frame: u32| {
             let shot = stage(frame as f32);
             film.add(&shot.exposed(frame, grain)).unwrap();

@@ -40,13 +40,20 @@ fn holds(least: f64, scored: Range<usize>, grain: f32, stage: impl Fn(f32) -> Sh
 #[track_caller]
 fn shows_background(lab: &Lab, frames: Range<usize>, scene: impl Fn(f32, f32) -> Rgb) {
     let empty = Shot::new(SIZE, scene).exposed(0, 0.0);
-    let worst = lab.frames("out/background.mp4", SIZE)[frames].iter().map(|frame| psnr(frame, &empty)).fold(99.0, f64::min);
+    let worst =
+        lab.frames("out/background.mp4", SIZE)[frames].iter().map(|frame| psnr(frame, &empty)).fold(99.0, f64::min);
     assert!(worst > 32.0, "the background is {worst:.1} dB from the empty scene");
 }
 
 fn events(lab: &Lab) -> Vec<String> {
     let table = lab.text("out/frames.csv");
-    table.lines().skip(1).filter_map(|row| row.rsplit(',').next()).filter(|event| !event.is_empty()).map(String::from).collect()
+    table
+        .lines()
+        .skip(1)
+        .filter_map(|row| row.rsplit(',').next())
+        .filter(|event| !event.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 #[test]
@@ -60,7 +67,9 @@ fn people_in_view_throughout_training_are_found_and_leave_no_trace() {
 
 #[test]
 fn the_ghost_of_someone_who_stood_through_training_heals() {
-    let stage = |time: f32| with_block(Shot::new(SIZE, wall), [15.0 + (3.0 * (time - 60.0)).clamp(0.0, 100.0), 40.0], BODY, cloth);
+    let stage = |time: f32| {
+        with_block(Shot::new(SIZE, wall), [15.0 + (3.0 * (time - 60.0)).clamp(0.0, 100.0), 40.0], BODY, cloth)
+    };
     shows_background(&holds(0.95, 120..200, 2.0, stage), 130..200, wall);
 }
 
@@ -83,7 +92,9 @@ fn a_shadow_is_in_neither_the_mask_nor_the_background() {
     let lab = holds(0.93, 50..200, 2.0, |time| {
         let (mut shot, [left, top]) = (Shot::new(SIZE, wall), path(time.min(130.0)));
         let depth = |x: f32, y: f32| step(1.15, 0.85, ((x - left - 36.0) / 26.0).hypot((y - top - 32.0) / 12.0));
-        shot.paint([0.0, 0.0, 160.0, 120.0], SHADOW, |x, y, ground| (lit(ground, 0.68), depth(x, y) * f32::from(time >= 50.0)));
+        shot.paint([0.0, 0.0, 160.0, 120.0], SHADOW, |x, y, ground| {
+            (lit(ground, 0.68), depth(x, y) * f32::from(time >= 50.0))
+        });
         with_walker(shot, time.min(130.0), cloth)
     });
     shows_background(&lab, 50..200, wall);
@@ -101,7 +112,8 @@ fn water_and_leaves_are_background() {
     holds(0.9, 50..200, 2.0, |time| {
         let water = |x: f32, y: f32| lit([90.0, 130.0, 160.0], 0.6 + 0.8 * noise(time as u32 / 2, x / 9.0, y / 2.0));
         let sway = |x: f32, y: f32| x + 3.0 * (time / 3.0 + 9.0 * noise(1, x / 12.0, y / 12.0)).sin();
-        let leaves = |x: f32, y: f32| mix([30.0, 70.0, 30.0], [150.0, 190.0, 110.0], noise(2, sway(x, y) / 3.0, y / 3.0));
+        let leaves =
+            |x: f32, y: f32| mix([30.0, 70.0, 30.0], [150.0, 190.0, 110.0], noise(2, sway(x, y) / 3.0, y / 3.0));
         with_walker(Shot::new(SIZE, |x, y| if y > 60.0 { water(x, y) } else { leaves(x, y) }), time, cloth)
     });
 }
@@ -116,20 +128,28 @@ fn flickering_lamps_are_background() {
 
 #[test]
 fn auto_exposure_is_followed_into_clipping() {
-    holds(0.95, 50..200, 2.0, |time| room(time).map(|_, _, colour| lit(colour, 1.0 + 0.45 * ((time - 60.0).max(0.0) / 12.0).sin())));
+    holds(0.95, 50..200, 2.0, |time| {
+        room(time).map(|_, _, colour| lit(colour, 1.0 + 0.45 * ((time - 60.0).max(0.0) / 12.0).sin()))
+    });
 }
 
 #[test]
 fn the_background_follows_a_light_switch() {
     let dimmed = |x: f32, colour: Rgb| lit([0.9 * colour[0], colour[1], 1.1 * colour[2]], 0.4 + x / 600.0);
-    let lab = holds(0.93, 100..200, 2.0, |time| room(time).map(|x, _, colour| if time < EVENT { colour } else { dimmed(x, colour) }));
+    let lab = holds(0.93, 100..200, 2.0, |time| {
+        room(time).map(|x, _, colour| if time < EVENT { colour } else { dimmed(x, colour) })
+    });
     shows_background(&lab, 130..200, |x, y| dimmed(x, wall(x, y)));
 }
 
 #[test]
 fn a_switch_to_infrared_is_learnt() {
-    let infrared = |x: f32, y: f32, colour: Rgb| [(3.0 * (colour[0] - colour[2]) + colour[1]).clamp(20.0, 240.0) * (1.1 - (x - 80.0).hypot(y - 60.0) / 170.0); 3];
-    holds(0.9, 160..200, 2.0, |time| room(time).map(|x, y, colour| if time < EVENT { colour } else { infrared(x, y, colour) }));
+    let infrared = |x: f32, y: f32, colour: Rgb| {
+        [(3.0 * (colour[0] - colour[2]) + colour[1]).clamp(20.0, 240.0) * (1.1 - (x - 80.0).hypot(y - 60.0) / 170.0); 3]
+    };
+    holds(0.9, 160..200, 2.0, |time| {
+        room(time).map(|x, y, colour| if time < EVENT { colour } else { infrared(x, y, colour) })
+    });
 }
 
 #[test]
@@ -144,7 +164,9 @@ fn a_shaking_camera_is_steadied() {
 #[test]
 fn a_knocked_camera_retrains_and_says_so() {
     let turned = |x: f32, y: f32| wall(x + 33.0, y + 26.0);
-    let lab = holds(0.93, 160..200, 2.0, |time| if time < EVENT { room(time) } else { with_walker(Shot::new(SIZE, turned), time, cloth) });
+    let lab = holds(0.93, 160..200, 2.0, |time| {
+        if time < EVENT { room(time) } else { with_walker(Shot::new(SIZE, turned), time, cloth) }
+    });
     assert_eq!(events(&lab), ["reset", "retrained"]);
     assert_eq!(lab.json("out/report.json")["resets"], 1);
     shows_background(&lab, 170..200, turned);
@@ -152,13 +174,17 @@ fn a_knocked_camera_retrains_and_says_so() {
 
 #[test]
 fn after_a_cut_away_and_back_the_first_model_is_restored() {
-    let lab = holds(0.95, 162..200, 2.0, |time| if (EVENT..160.0).contains(&time) { Shot::new(SIZE, |x, y| wall(300.0 - y, x)) } else { room(time) });
+    let lab = holds(0.95, 162..200, 2.0, |time| {
+        if (EVENT..160.0).contains(&time) { Shot::new(SIZE, |x, y| wall(300.0 - y, x)) } else { room(time) }
+    });
     assert_eq!(events(&lab), ["reset", "retrained", "restored"]);
 }
 
 #[test]
 fn someone_who_fills_half_the_frame_is_no_scene_cut() {
-    let lab = holds(0.97, 50..200, 2.0, |time| with_block(Shot::new(SIZE, wall), [(6.0 * (time - 75.0)).min(30.0), 0.0], [96.0, 120.0], cloth));
+    let lab = holds(0.97, 50..200, 2.0, |time| {
+        with_block(Shot::new(SIZE, wall), [(6.0 * (time - 75.0)).min(30.0), 0.0], [96.0, 120.0], cloth)
+    });
     assert!(events(&lab).is_empty());
     shows_background(&lab, 50..200, wall);
 }
@@ -168,7 +194,8 @@ fn twelve_pixel_animals_are_found_at_1080p() {
     let (lab, arena) = (Lab::new(), Shot::new((1920, 1080), |x, y| wall(x / 4.0, y / 4.0)));
     let truth = lab.film("clip.mp4", 24, 2.0, H264, |time| {
         let place = |index: u32| [100.0 + 301.0 * index as f32 + 5.0 * time, 90.0 + 173.0 * index as f32 + 3.0 * time];
-        (0..if time < 12.0 { 0 } else { 6 }).fold(arena.clone(), |shot, index| with_block(shot, place(index), [12.0; 2], |_, _| [50.0; 3]))
+        (0..if time < 12.0 { 0 } else { 6 })
+            .fold(arena.clone(), |shot, index| with_block(shot, place(index), [12.0; 2], |_, _| [50.0; 3]))
     });
     lab.ok("separate clip.mp4 --train 12 --outputs masks -o out");
     let f = lab.f_measure("out", &truth, 0..24);
@@ -189,13 +216,17 @@ fn grey_footage_is_separated_even_where_an_object_is_as_plain_as_a_shadow() {
 #[test]
 fn thermal_footage_is_separated() {
     let ground = |x: f32, y: f32| [60.0 + 40.0 * noise(1, x / 25.0, y / 25.0); 3];
-    holds(0.93, 50..200, 3.0, |time| with_walker(Shot::new(SIZE, ground), time, |x, y| [125.0 + 20.0 * noise(2, x / 9.0, y / 9.0); 3]));
+    holds(0.93, 50..200, 3.0, |time| {
+        with_walker(Shot::new(SIZE, ground), time, |x, y| [125.0 + 20.0 * noise(2, x / 9.0, y / 9.0); 3])
+    });
 }
 
 #[test]
 fn an_empty_scene_stays_empty_while_its_encoder_pulses() {
     let lab = Lab::new();
-    lab.film("clip.mp4", FRAMES, 3.0, "-pix_fmt yuv420p -preset veryfast -crf 34 -g 30", |_| Shot::new((320, 240), wall));
+    lab.film("clip.mp4", FRAMES, 3.0, "-pix_fmt yuv420p -preset veryfast -crf 34 -g 30", |_| {
+        Shot::new((320, 240), wall)
+    });
     lab.ok("separate clip.mp4 --train 50 --outputs masks -o out");
     assert!(lab.masks("out").iter().flatten().all(|&pixel| pixel == 0));
 }

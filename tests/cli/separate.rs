@@ -8,13 +8,25 @@ fn a_run_writes_every_output_for_every_frame() {
     let (lab, truth) = Lab::with_clip();
     let run = lab.ok("separate clip.mkv --train 20").exits(0, &["60 frames", "clip_separated"]);
     assert!(run.out.is_empty() && !run.err.contains('\x1b'));
-    let files = ["background.mp4", "foreground.mp4", "frames.csv", "masks", "plate.png", "preview.png", "report.json", "run.toml"];
+    let files = [
+        "background.mp4",
+        "foreground.mp4",
+        "frames.csv",
+        "masks",
+        "plate.png",
+        "preview.png",
+        "report.json",
+        "run.toml",
+    ];
     assert_eq!(lab.list("clip_separated"), files);
     assert_eq!(lab.list("clip_separated/masks")[59], "000060.png");
     assert!(lab.f_measure("clip_separated", &truth, 0..60) > 0.97);
 
     let report = lab.json("clip_separated/report.json");
-    assert_eq!((&report["status"], &report["frames"], &report["training_frames"]), (&"complete".into(), &60.into(), &20.into()));
+    assert_eq!(
+        (&report["status"], &report["frames"], &report["training_frames"]),
+        (&"complete".into(), &60.into(), &20.into())
+    );
     let table = lab.text("clip_separated/frames.csv");
     assert!(table.starts_with("frame,time,foreground,rank,event\n1,0.000000,0.000000,"));
     assert!(table.lines().last().unwrap().starts_with("60,2.360000,0.06"), "{table}");
@@ -29,7 +41,8 @@ fn the_layers_hold_the_empty_scene_and_the_object_on_black() {
         assert!(psnr(background, &empty) > 34.0, "{}", psnr(background, &empty));
     }
     let source = &lab.frames("clip.mkv", SIZE)[40];
-    let cut_out: Vec<u8> = source.iter().enumerate().map(|(at, &level)| if truth[40][at / 3] == OBJECT { level } else { 0 }).collect();
+    let cut_out: Vec<u8> =
+        source.iter().enumerate().map(|(at, &level)| if truth[40][at / 3] == OBJECT { level } else { 0 }).collect();
     assert!(psnr(&lab.frames("out/foreground.mp4", SIZE)[40], &cut_out) > 33.0);
 }
 
@@ -55,7 +68,12 @@ fn masks_are_the_same_on_any_number_of_threads_and_from_run_toml() {
 fn the_library_call_gives_what_the_command_gives() {
     let (lab, _) = Lab::with_clip();
     lab.ok("separate clip.mkv -o command");
-    let report = reprocs::job::separate_file(&lab.path("clip.mkv"), &lab.path("library"), &Default::default(), &Default::default());
+    let report = reprocs::job::separate_file(
+        &lab.path("clip.mkv"),
+        &lab.path("library"),
+        &Default::default(),
+        &Default::default(),
+    );
     assert_eq!(report.unwrap().frames, 60);
     assert!(lab.masks("command") == lab.masks("library"));
 }

@@ -51,7 +51,12 @@ impl Args {
             let batch = Batch { inputs: &self.inputs, output: &output, jobs, shard: self.shard, events };
             separate_folders(&batch, &settings, &self.running.control(&|_| {}))?
         };
-        conclude(&self.running, &report, &[], format!("{}\nResults are in {}: see summary.csv", tally(&report), output.display()))?;
+        conclude(
+            &self.running,
+            &report,
+            &[],
+            format!("{}\nResults are in {}: see summary.csv", tally(&report), output.display()),
+        )?;
         Ok(report.status)
     }
 }
@@ -100,7 +105,9 @@ impl<'a> Bars<'a> {
                 videos.remove(&row.video);
                 self.overall.0.inc(1);
                 if !row.message.is_empty() {
-                    self.all.suspend(|| say(format!("{}: {}", if row.frames.is_some() { "warning" } else { "error" }, row.message)));
+                    self.all.suspend(|| {
+                        say(format!("{}: {}", if row.frames.is_some() { "warning" } else { "error" }, row.message))
+                    });
                 }
             }
             _ => {}

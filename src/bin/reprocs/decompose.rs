@@ -45,7 +45,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let by_rows = self.time_in_rows.then(|| "true".into());
-        let named = [("train", &self.train), ("time_in_rows", &by_rows), ("sensing", &self.sensing), ("mixing", &self.mixing)];
+        let named =
+            [("train", &self.train), ("time_in_rows", &by_rows), ("sensing", &self.sensing), ("mixing", &self.mixing)];
         let settings = self.configured.layers(&named)?.resolve()?;
         let output = self.output.unwrap_or_else(|| named_after(&self.input, "_separated"));
         let report = watch(&self.running, "steps", |control| decompose(&self.input, &output, &settings, control))?;

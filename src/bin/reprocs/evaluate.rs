@@ -35,7 +35,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let output = self.output.as_deref();
-        let report = watch(&self.running, "frames", |control| evaluate(&self.masks, &self.truth, self.truth_offset, output, control))?;
+        let report = watch(&self.running, "frames", |control| {
+            evaluate(&self.masks, &self.truth, self.truth_offset, output, control)
+        })?;
         let it = report.measures;
         let rows = [
             ("Recall", it.recall),
@@ -47,10 +49,13 @@ impl Args {
             ("F-measure", it.f_measure),
         ];
         if !self.running.json {
-            let line = |(name, value): (&str, Option<f64>)| format!("{name:20} {}\n", value.map_or("undefined".into(), |value| format!("{value:.4}")));
+            let line = |(name, value): (&str, Option<f64>)| {
+                format!("{name:20} {}\n", value.map_or("undefined".into(), |value| format!("{value:.4}")))
+            };
             print(rows.map(line).concat())?;
         }
-        let drawn = output.map_or(String::new(), |output| format!(" Their errors are drawn in {}", output.join("errors").display()));
+        let drawn = output
+            .map_or(String::new(), |output| format!(" Their errors are drawn in {}", output.join("errors").display()));
         conclude(&self.running, &report, &report.warnings, format!("Scored {} frames.{drawn}", report.frames))?;
         Ok(Status::Complete)
     }

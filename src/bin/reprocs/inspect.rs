@@ -34,7 +34,9 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let settings = self.footage.settings(&[])?;
         let output = self.output.unwrap_or_else(|| named_after(&self.input, "_inspected"));
-        let report = watch(&self.running, "frames", |control| inspect(&self.input, &output, &settings, self.time_in_rows, control))?;
+        let report = watch(&self.running, "frames", |control| {
+            inspect(&self.input, &output, &settings, self.time_in_rows, control)
+        })?;
         if !self.running.json {
             print(describe(&report))?;
         }
@@ -47,7 +49,10 @@ fn describe(Inspection { survey, suitable, findings, suggestions, .. }: &Inspect
     let rows = [
         ("Examined", format!("{} steps of {} entries", survey.steps, survey.length)),
         ("Rank at 90% of the energy", format!("{} ({} above the noise)", survey.rank_90, survey.signal_rank)),
-        ("New directions", format!("{:?} in blocks of {}, after {}", survey.new_directions, survey.block, survey.initial_rank)),
+        (
+            "New directions",
+            format!("{:?} in blocks of {}, after {}", survey.new_directions, survey.block, survey.initial_rank),
+        ),
         ("Their size at first", format!("{:.2} of the largest coefficient", survey.first_size)),
         ("Denseness, 0 is best", format!("{:.2} for 2% of the entries", survey.denseness)),
         ("Clusters of eigenvalues", format!("{:?}", survey.clusters)),
@@ -55,5 +60,8 @@ fn describe(Inspection { survey, suitable, findings, suggestions, .. }: &Inspect
     let verdict = if *suitable { "It suits ReProCS" } else { "It does not suit ReProCS" };
     let advice = if suggestions.is_empty() { "the default settings".into() } else { suggestions.join(", or ") };
     let findings: String = findings.iter().map(|finding| format!("  - {finding}\n")).collect();
-    format!("{}\n{verdict}:\n{findings}Try {advice}.\n", rows.map(|(name, value)| format!("{name:27} {value}\n")).concat())
+    format!(
+        "{}\n{verdict}:\n{findings}Try {advice}.\n",
+        rows.map(|(name, value)| format!("{name:27} {value}\n")).concat()
+    )
 }

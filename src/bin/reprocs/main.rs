@@ -1,16 +1,17 @@
 //! The `reprocs` command.
 
 mod batch;
-mod evaluate;
-mod train;
-mod tune;
 mod decompose;
+mod evaluate;
 mod inspect;
-mod simulate;
 mod options;
 mod separate;
+mod simulate;
 mod terminal;
+mod train;
+mod tune;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
@@ -40,9 +41,9 @@ enum Command {
     Train(train::Args),
     Evaluate(evaluate::Args),
     Tune(tune::Args),
- Decompose(decompose::Args),
- Inspect(inspect::Args),
- Simulate(simulate::Args),
+    Decompose(decompose::Args),
+    Inspect(inspect::Args),
+    Simulate(simulate::Args),
     /// Print the default settings, each explained, as a file for --config
     Config {
         /// The command whose settings to print
@@ -53,6 +54,11 @@ enum Command {
     Completions {
         /// The shell to complete in
         shell: clap_complete::Shell,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Man {
+        folder: PathBuf,
     },
 }
 
@@ -84,6 +90,9 @@ fn run(command: Command) -> Result<Status> {
         Command::Simulate(args) => return args.run(),
         Command::Config { command } if command == "decompose" => terminal::print(MatrixSettings::COMMENTED)?,
         Command::Config { .. } => terminal::print(Settings::COMMENTED)?,
+        Command::Man { folder } => {
+            clap_mangen::generate_to(Cli::command(), &folder).map_err(|cause| Error::file(folder, cause))?
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "reprocs", &mut script);

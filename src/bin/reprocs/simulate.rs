@@ -33,15 +33,22 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let output = self.output.unwrap_or_else(|| named_after(&self.file, "_simulated"));
-        let report = watch(&self.running, "trials", |control| simulate(&self.file, &output, self.trials.map(usize::from), self.seed, control))?;
+        let report = watch(&self.running, "trials", |control| {
+            simulate(&self.file, &output, self.trials.map(usize::from), self.seed, control)
+        })?;
         if !self.running.json {
             let line = |MethodRow { case, method, recovery_error, final_recovery_error, exact, final_rank, .. }: &MethodRow| {
                 format!("{case:14} {method:30} {recovery_error:9.2e} {final_recovery_error:9.2e} {:5.1}% {final_rank:5.0}\n", 100.0 * exact)
             };
-            let header = format!("{:14} {:30} {:>9} {:>9} {:>6} {:>5}\n", "case", "method", "error", "at end", "exact", "rank");
+            let header =
+                format!("{:14} {:30} {:>9} {:>9} {:>6} {:>5}\n", "case", "method", "error", "at end", "exact", "rank");
             print(header + &report.results.iter().map(line).collect::<String>())?;
         }
-        let summary = format!("Took {:.1} s. Results are in {}: plot.svg, curves.csv, report.json", report.seconds, output.display());
+        let summary = format!(
+            "Took {:.1} s. Results are in {}: plot.svg, curves.csv, report.json",
+            report.seconds,
+            output.display()
+        );
         conclude(&self.running, &report, &[], summary)?;
         Ok(Status::Complete)
     }

@@ -37,13 +37,24 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let output = self.output.unwrap_or_else(|| named_after(&self.file, "_tuned"));
         let report = watch(&self.running, "frames", |control| tune(&self.file, &output, control))?;
-        let best = report.trials.iter().take(3).filter_map(|row| Some(format!("  F {:.4}  #{} {}\n", row.f_measure?, row.trial, row.settings)));
+        let best = report
+            .trials
+            .iter()
+            .take(3)
+            .filter_map(|row| Some(format!("  F {:.4}  #{} {}\n", row.f_measure?, row.trial, row.settings)));
         let (best, count, output) = (best.collect::<String>(), report.trials.len(), output.display());
         let next = match best.as_str() {
             "" => format!("No clip has truth, so choose by eye from the sheets in {output}"),
-            _ => format!("The best:\n{best}Results are in {output}: trials.csv, plot.svg, the sheets, and best.toml for --config"),
+            _ => format!(
+                "The best:\n{best}Results are in {output}: trials.csv, plot.svg, the sheets, and best.toml for --config"
+            ),
         };
-        conclude(&self.running, &report, &report.warnings, format!("Ran {count} trials in {:.1} s. {next}", report.seconds))?;
+        conclude(
+            &self.running,
+            &report,
+            &report.warnings,
+            format!("Ran {count} trials in {:.1} s. {next}", report.seconds),
+        )?;
         Ok(Status::Complete)
     }
 }

@@ -1,0 +1,78 @@
+//! Scoring.
+
+use image::GrayImage;
+use serde_json::Value;
+
+use crate::kit::*;
+
+/// Writes a picture four rows high, each of which has these levels.
+fn picture(lab: &Lab, name: &str, levels: [u8; 8]) {
+    lab.write(name, "");
+    GrayImage::from_fn(8, 4, |x, _| [levels[x as usize]].into()).save(lab.path(name)).unwrap();
+}
+
+fn counts(run: Run) -> [u64; 5] {
+    let report: Value = serde_json::from_str(&run.out).unwrap();
+    ["frames", "true_positives", "false_positives", "false_negatives", "true_negatives"]
+        .map(|key| report[key].as_u64().unwrap())
+}
+
+fn cdnet() -> Lab {
+    let lab = Lab::new();
+    for frame in 1..=4 {
+        picture(&lab, &format!("masks/bin{frame:06}.png"), [255, 255, 0, 255, 0, 255, 255, 0]);
+        picture(&lab, &format!("road/groundtruth/gt{frame:06}.png"), [255, 255, 255, 50, 0, 85, 170, 0]);
+    }
+    lab
+}
+
+#[test]
+fn the_seven_measures_follow_cdnets_labels() {
+    let lab = cdnet();
+    assert_eq!(counts(lab.ok("evaluate masks road --json")), [4, 32, 16, 16, 32]);
+    let table = lab.ok("evaluate masks road/groundtruth -o drawn").out;
+    let values: Vec<&str> = table.lines().filter_map(|line| line.rsplit(' ').next()).collect();
+    assert_eq!(values, ["0.6667", "0.6667", "0.3333", "0.3333", "33.3333", "0.6667", "0.6667"]);
+
+    let drawn = image::open(lab.path("drawn/errors/000002.png")).unwrap().into_rgb8();
+    assert_eq!([0, 2, 3, 4, 5].map(|x| drawn[(x, 0)].0), [[255; 3], [40, 130, 255], [235, 60, 40], [0; 3], [90; 3]]);
+}
+
+#[test]
+fn the_temporal_and_spatial_regions_of_interest_are_obeyed() {
+    let lab = cdnet();
+    lab.write("road/temporalROI.txt", "\u{feff}2 3\r\n");
+    picture(&lab, "road/ROI.bmp", [0, 255, 255, 255, 255, 255, 255, 0]);
+    for truth in ["road", "road/groundtruth"] {
+        assert_eq!(counts(lab.ok(&format!("evaluate masks {truth} --json"))), [2, 8, 8, 8, 8]);
+    }
+}
+
+#[test]
+fn truth_may_be_a_video_or_a_few_frames_and_masks_may_be_a_video() {
+    let (lab, truth) = Lab::with_clip();
+    lab.write("truth.raw", truth.concat());
+    lab.ffmpeg("-f rawvideo -pix_fmt gray -s 160x120 -i truth.raw -c:v ffv1 truth.mkv");
+    lab.ok("separate clip.mkv --start 6 --train 15 --outputs masks,mask-video -o out");
+    let run = lab.ok("evaluate out truth.mkv --json").exits(0, &["5 of its labelled frames have no mask"]);
+    let f = serde_json::from_str::<Value>(&run.out).unwrap()["f_measure"].as_f64().unwrap();
+    assert!((f - lab.f_measure("out", &truth[5..], 0..55)).abs() < 1e-12);
+    assert_eq!(counts(lab.ok("evaluate out/masks.mkv truth.mkv --json")), counts(run));
+
+    lab.write("few/notes.txt", "");
+    GrayImage::from_raw(160, 120, truth[40].clone()).unwrap().save(lab.path("few/cam2_frame41.png")).unwrap();
+    let [frames, hits, ..] = counts(lab.ok("evaluate out few --json"));
+    assert!(frames == 1 && hits > 1240);
+}
+
+#[test]
+fn truth_that_cannot_be_matched_is_refused_with_the_cause() {
+    let lab = cdnet();
+    picture(&lab, "zero/0.png", [255; 8]);
+    lab.run("evaluate masks zero").exits(1, &["0.png", "counted from 0"]);
+    assert_eq!(counts(lab.ok("evaluate masks zero --truth-offset 1 --json"))[0], 1);
+    picture(&lab, "late/99.png", [255; 8]);
+    lab.run("evaluate masks late").exits(1, &["late", "same number"]);
+    picture(&lab, "ones/1.png", [1, 0, 0, 0, 0, 0, 0, 0]);
+    lab.run("evaluate masks ones").exits(1, &["255"]);
+}

@@ -1,0 +1,46 @@
+//! Saved models.
+
+use crate::kit::*;
+use crate::paint::Shot;
+
+#[test]
+fn a_saved_model_needs_no_prefix() {
+    let (lab, truth) = Lab::with_clip();
+    lab.ok("train clip.mkv --train 20 -o models/camera.npz");
+    lab.run("train clip.mkv -o models/camera.npz").exits(1, &["--overwrite"]);
+    lab.run("train clip.mkv -o clip.mkv --overwrite").exits(1, &["not a model"]);
+    lab.ok("separate clip.mkv --start 58 --model models/camera.npz -o out");
+    assert!(lab.f_measure("out", &truth[57..], 0..3) > 0.97);
+    assert!(psnr(&lab.frames("out/background.mp4", SIZE)[0], &Shot::new(SIZE, wall).exposed(0, 0.0)) > 34.0);
+
+    lab.shell("cd models; reprocs separate ../clip.mkv --config ../out/run.toml -o again").exits(0, &[]);
+    assert!(lab.masks("out") == lab.masks("models/again"));
+}
+
+#[test]
+fn a_frozen_model_takes_nothing_in() {
+    let lab = Lab::new();
+    let truth = lab.film("clip.mp4", 90, 1.5, H264, |time| {
+        with_block(Shot::new(SIZE, wall), [(8.0 * (time - 25.0)).min(50.0), 30.0], [30.0; 2], cloth)
+    });
+    lab.ok("train clip.mp4 --train 15");
+    for (adapt, still_there) in [(true, false), (false, true)] {
+        lab.ok(&format!("separate clip.mp4 --model clip.npz --set absorb_after=1s --set adapt={adapt} -o {adapt}"));
+        assert_eq!(lab.f_measure(&adapt.to_string(), &truth, 85..90) > 0.9, still_there);
+    }
+}
+
+#[test]
+fn a_model_of_another_size_or_a_damaged_one_is_refused() {
+    let (lab, _) = Lab::with_clip();
+    lab.ok("train clip.mkv");
+    lab.ffmpeg("-i clip.mkv -s 80x60 small.mp4");
+    lab.run("separate small.mp4 --model clip.npz -o out").exits(1, &["clip.npz", "160 x 120", "80 x 60"]);
+    let (whole, mut flipped) = (lab.bytes("clip.npz"), lab.bytes("clip.npz"));
+    flipped[whole.len() / 2] ^= 1;
+    for bytes in [&whole[..whole.len() / 2], &flipped, b""] {
+        lab.write("bad.npz", bytes);
+        lab.run("separate clip.mkv --model bad.npz -o out").exits(1, &["bad.npz", "damaged"]);
+    }
+    assert!(!lab.path("out").exists());
+}

@@ -1,0 +1,106 @@
+//! `simulate` and `inspect`.
+
+use ndarray::Array2;
+use serde_json::Value;
+
+use crate::kit::*;
+use crate::paint::{Shot, hash, lit, noise};
+
+const SMALL: &str = r#"
+title = "small <b>"
+trials = 2
+data = { length = 400, steps = 500, train = 60, directions_each = 2, support_size = 8, changes = [{ time = 101, growths = 2 }] }
+cases = [{ name = "=moving" }, { name = "still", moves_every = inf }]
+methods = [
+  { name = "told", algorithm = "reprocs", xi = 1, omega = 1, alpha = 50, change_times = [101] },
+  { name = "pcp", rival.pcp.window = 400, trials = 1 },
+  { name = "grasta", rival.grasta.step = 1e-8, trials = 1 },
+]"#;
+
+fn figure(report: &Value, row: usize, key: &str) -> f64 {
+    report["results"][row][key].as_f64().unwrap()
+}
+
+#[test]
+fn a_simulation_has_the_papers_shape_and_depends_only_on_its_seed() {
+    let lab = Lab::new();
+    lab.write("small.toml", SMALL);
+    lab.shell("reprocs simulate small.toml --threads 1 -o one; reprocs simulate small.toml --threads 3 -o three; reprocs simulate small.toml --seed 1 -o other").exits(0, &[]);
+    assert!(
+        lab.text("one/curves.csv") == lab.text("three/curves.csv")
+            && lab.text("one/curves.csv") != lab.text("other/curves.csv")
+    );
+    assert!(
+        lab.text("one/curves.csv").contains("\n'=moving,told,70,")
+            && lab.text("one/plot.svg").contains("small &lt;b&gt;")
+    );
+
+    let report = lab.json("one/report.json");
+    assert!(figure(&report, 0, "exact") > 0.999 && figure(&report, 0, "final_subspace_error") < 1e-2);
+    assert!(
+        figure(&report, 3, "final_subspace_error") > 0.05,
+        "a support that never moves hides part of the new direction"
+    );
+    assert!(figure(&report, 4, "recovery_error") > figure(&report, 3, "recovery_error"));
+    assert!([1, 2].iter().all(|&rival| figure(&report, rival, "recovery_error") < 0.5), "{report}");
+}
+
+#[test]
+fn modified_cs_is_exact_from_fewer_measurements_than_plain_l1() {
+    let lab = Lab::new();
+    let sparse = "sparse = { length = 100, support_size = 14, steps = 10, drift = 0.05, measurements = [30, 70] }";
+    lab.write(
+        "few.toml",
+        format!("title = 'few'\ntrials = 3\n{sparse}\nmethods = [{{ name = 'a', recovery = 'l1' }}, {{ name = 'b' }}]"),
+    );
+    lab.ok("simulate few.toml -o out");
+    let exact = [0, 1, 2, 3].map(|row| figure(&lab.json("out/report.json"), row, "exact"));
+    assert!(exact[0] < 0.2 && exact[1..].iter().all(|&share| share > 0.9), "{exact:?}");
+}
+
+#[test]
+fn every_shipped_experiment_is_valid() {
+    // The file is read and checked before the output folder, which is refused here, is looked at.
+    let lab = Lab::new();
+    lab.write("taken/plot.svg", "");
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/configs/paper")).unwrap() {
+        Run::from(lab.command("simulate -o taken").arg(file.unwrap().path()).output().unwrap()).exits(1, &["plot.svg"]);
+    }
+}
+
+#[test]
+fn inspect_finds_the_rank_of_a_matrix_and_says_when_there_is_none() {
+    let lab = Lab::new();
+    let random = |seed: u32, shape| {
+        Array2::from_shape_fn(shape, |(row, column): (usize, usize)| {
+            f64::from(hash(seed, row as i32, column as i32)) - 0.5
+        })
+    };
+    let mut coefficients = random(1, (4, 600));
+    coefficients.slice_mut(ndarray::s![3, ..300]).fill(0.0);
+    ndarray_npy::write_npy(
+        lab.path("low.npy"),
+        &(random(2, (200, 4)).dot(&coefficients) + random(3, (200, 600)) * 1e-3),
+    )
+    .unwrap();
+    ndarray_npy::write_npy(lab.path("noise.npy"), &random(3, (200, 600))).unwrap();
+    assert!(lab.ok("inspect low.npy").out.contains("It suits ReProCS"));
+    assert_eq!(lab.json("low_inspected/report.json")["signal_rank"], 4);
+    assert!(lab.ok("inspect noise.npy").out.contains("It does not suit ReProCS"));
+}
+
+#[test]
+fn inspect_counts_a_videos_lamps_and_not_its_people() {
+    let lab = Lab::new();
+    lab.film("lamps.mp4", 200, 1.0, H264, |time| {
+        let lamp =
+            |index: u32, x: f32, y: f32| (hash(index, time as i32, 0) - 0.5) * (noise(index, x / 40.0, y / 40.0) - 0.5);
+        let shot =
+            Shot::new(SIZE, |x, y| lit(wall(x, y), 1.0 + 0.5 * (1..4).map(|index| lamp(index, x, y)).sum::<f32>()));
+        with_block(shot, [3.0 * (time - 100.0), 40.0], [24.0, 40.0], cloth)
+    });
+    assert!(lab.ok("inspect lamps.mp4 --train 80").out.contains("It suits ReProCS"));
+    assert_eq!(lab.json("lamps_inspected/report.json")["rank_90"], 3);
+    lab.film("pan.mp4", 200, 1.0, H264, |time| Shot::new(SIZE, |x, y| wall(x + 3.0 * time, y)));
+    assert!(lab.ok("inspect pan.mp4").out.contains("It does not suit ReProCS"));
+}
