@@ -11,7 +11,7 @@ fn luma(frame: usize) -> Vec<u8> {
     let mut pixels: Vec<u8> =
         (0..WIDTH * HEIGHT).map(|index| 60 + (index % WIDTH / 8 * 37 + index / WIDTH / 8 * 23) as u8 % 50).collect();
     if let Some(step) = frame.checked_sub(TRAINING) {
-        (50..50 + SIDE).for_each(|y| pixels[y * WIDTH + 4 * step..][..SIDE].fill(220));
+        (50..50 + SIDE).for_each(|y| pixels[y * WIDTH + 10 + 4 * step..][..SIDE].fill(220));
     }
     pixels
 }

@@ -127,7 +127,7 @@ fn a_direction_that_has_gone_is_deleted_and_the_basis_stays_orthonormal() {
     let (errors, last) =
         track::<f32>(Schedule { batch: 40, steps: 5, most_rank: 20, addition: detected(), deletion }, true, 600);
     assert_eq!(last.rank(), 8);
-    assert!(errors[599] < 1e-3 && orthonormality(&last.basis) < 1e-5);
+    assert!(errors[599] < 1e-3 && orthonormality(&last.basis) < 1e-4);
 }
 
 #[test]

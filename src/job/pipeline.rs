@@ -49,7 +49,7 @@ impl<'scope, 'env> Pipeline<'scope, 'env> {
     ) -> Self {
         Self {
             scope: (threads > 1).then_some(scope),
-            depth: (QUEUED_PIXELS / (size.0 * size.1)).clamp(2, 32),
+            depth: (QUEUED_PIXELS / (size.0 * size.1)).clamp(2, 12),
             timesheet,
         }
     }

@@ -81,12 +81,11 @@ pub(super) struct Tally {
     pub resets: u64,
     pub rank: usize,
     share_sum: f64,
-    unrest_sum: f64,
+    unsteady: u64,
 }
 
-/// Footage is unsuitable when this share of it is foreground, or its background is this many levels from the model,
+/// Footage is unsuitable when this share of it is foreground,
 const MOSTLY_FOREGROUND: f64 = 0.4;
-const RESTLESS: f64 = 7.0;
 /// or its view changes this often, in frames.
 const UNSETTLED: u64 = 150;
 
@@ -99,7 +98,7 @@ impl Tally {
         self.resets += u64::from(separation.event == Some(Event::Reset));
         self.rank = separation.rank;
         self.share_sum += share;
-        self.unrest_sum += f64::from(separation.unrest);
+        self.unsteady += u64::from(separation.unsteady);
         share
     }
 
@@ -109,12 +108,12 @@ impl Tally {
 
     /// The ways in which the footage does not suit the method, each with what to try.
     pub fn misgivings(&self) -> Vec<String> {
-        let (share, unrest) = (self.foreground_share(), self.unrest_sum / self.frames.max(1) as f64);
+        let share = self.foreground_share();
         let steady = "reprocs needs a fixed camera: stabilise the footage first, or pick a steady stretch with --start and --end";
         let mut found = Vec::new();
         if self.resets >= 3 && self.resets * UNSETTLED > self.frames {
             found.push(format!("the view changed {} times, so the camera seems to keep moving; {steady}", self.resets));
-        } else if unrest > RESTLESS {
+        } else if 3 * self.unsteady > self.frames && share <= MOSTLY_FOREGROUND {
             found.push(format!(
                 "the whole background keeps changing, so faint objects are missed. If the camera is moving, {steady}"
             ));

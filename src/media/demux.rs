@@ -10,6 +10,8 @@ use ffmpeg_next::{Dictionary, Error, Packet, Rational, decoder, format, frame, m
 use super::clock::{Clock, DEFAULT_RATE};
 use super::{check_size, ffi};
 
+/// A smaller frame decodes faster than threads can pass it on.
+const PIXELS_PER_THREAD: usize = 120_000;
 /// Reading gives up after this many errors in a row.
 const MOST_FAILURES: usize = 1000;
 
@@ -42,7 +44,7 @@ impl Demuxer {
 
         let open = || {
             let mut context = codec::Context::from_parameters(stream.parameters())?;
-            context.set_threading(ffi::frame_threads(threads));
+            context.set_threading(ffi::frame_threads(threads.min(1 + width * height / PIXELS_PER_THREAD)));
             let mut decoder = context.decoder();
             decoder.set_packet_time_base(stream.time_base());
             decoder.video()

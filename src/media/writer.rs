@@ -51,7 +51,8 @@ impl VideoWriter {
                 ("libx264", "mp4", Pixel::YUV420P, Pixel::YUV420P, options)
             }
             Codec::Transparent => {
-                let options = Dictionary::from_iter([("profile", "4444")]);
+                // Profile 4 is 4444.
+                let options = Dictionary::from_iter([("profile", "4")]);
                 ("prores_aw", "mov", Pixel::YUVA420P, Pixel::YUVA444P10LE, options)
             }
             Codec::Mask => ("ffv1", "matroska", Pixel::GRAY8, Pixel::GRAY8, Dictionary::new()),

@@ -15,13 +15,14 @@ pub const CUES: usize = 3;
 pub const UNIT: f32 = 256.0;
 /// A level of chroma counts as this many of luma in the distance between two colours.
 pub const CHROMA_WORTH: f32 = 1.5;
-/// How much a changed edge on one side of a cell counts, beside changes on both.
-const ONE_SIDED: f32 = 0.44;
+/// The texture cue weighs the larger and the smaller change on a cell's two sides, and their difference. The last
+/// is low on the soft edge of a shadow.
+const ONE_SIDED: f32 = 0.1;
+const TWO_SIDED: f32 = 0.2;
+const BEND: f32 = 0.54;
 /// Neighbours hold to each other by this much evidence, and by half of it across an outline of this many levels.
 const BOND: f32 = 2.8;
-const OUTLINE_CONTRAST: f32 = 31.0;
-/// An edge of this many levels across two cells has half a say in its direction.
-const FAINT_EDGE: f32 = 2.2;
+const OUTLINE_CONTRAST: f32 = 28.0;
 
 #[derive(Clone)]
 pub struct Cues {
@@ -64,24 +65,6 @@ impl Cues {
     }
 }
 
-/// How far the background's edge at a cell survives in the frame, from −1 to 1, and how far it would if the cell's
-/// light had only changed by `ratio`.
-#[inline]
-pub fn edge_survival(grid: &Grid, frame: &[f32], background: &[f32], cell: usize, ratio: f32) -> (f32, f32) {
-    if cell < grid.width || cell + grid.width >= grid.len() {
-        return (0.0, 0.0);
-    }
-    let edge = |luma: &[f32]| [luma[cell + 1] - luma[cell - 1], luma[cell + grid.width] - luma[cell - grid.width]];
-    let dot = |a: [f32; 2], b: [f32; 2]| a[0] * b[0] + a[1] * b[1];
-    let (seen, model, faint) = (edge(frame), edge(background), FAINT_EDGE * FAINT_EDGE);
-    let (common, own) = (dot(seen, model), dot(model, model));
-    let shaded = ratio * ratio * own;
-    (
-        common * common.abs() / ((dot(seen, seen) + faint) * (own + faint)),
-        shaded * own / ((shaded + faint) * (own + faint)),
-    )
-}
-
 /// How far each cell of `frame` is from `background`, in all three channels.
 #[multiversion(targets = "simd")]
 pub fn residual_sizes(frame: &[f32], background: &[f32]) -> Vec<f32> {
@@ -122,7 +105,8 @@ fn compare_links(
     for ((y, u, v, model_y, model_u, model_v), gain, change, bond) in
         izip!(izip!(y, u, v, model_y, model_u, model_v), gains, changes, bonds)
     {
-        *change = least((y - gain * model_y).abs(), (y - model_y).abs());
+        let (shaded, plain) = (y - gain * model_y, y - model_y);
+        *change = if shaded.abs() < plain.abs() { shaded } else { plain };
         // An object's outline shows both in the frame and in the residual.
         let seen = y.abs() + CHROMA_WORTH * (u.abs() + v.abs());
         let new = (y - model_y).abs() + CHROMA_WORTH * ((u - model_u).abs() + (v - model_v).abs());
@@ -134,7 +118,12 @@ fn compare_links(
 fn gather_texture(changes: &[Links<f32>; 2], texture: &mut [f32]) {
     let ((left, right), (above, below)) = (changes[0].sides(), changes[1].sides());
     for (&left, &right, &above, &below, texture) in izip!(left, right, above, below, texture) {
-        *texture = least(left, right) + least(above, below) + ONE_SIDED * (most(left, right) + most(above, below));
+        let axis = |before: f32, after: f32| {
+            BEND * (after - before).abs()
+                + TWO_SIDED * least(before.abs(), after.abs())
+                + ONE_SIDED * most(before.abs(), after.abs())
+        };
+        *texture = axis(left, right) + axis(above, below);
     }
 }
 

@@ -12,9 +12,9 @@ use super::steadier::Steadier;
 use super::workspace::Workspace;
 
 /// Seconds between the frames that are learnt from.
-const LEARN_EVERY: f32 = 0.11;
+const LEARN_EVERY: f32 = 0.19;
 /// Seconds over which noise is averaged.
-const NOISE_MEMORY: f32 = 6.0;
+const NOISE_MEMORY: f32 = 4.0;
 /// Footage slower than five frames a second is paced by its frames, since each may show something new.
 pub const LONGEST_STEP: f32 = 0.2;
 
@@ -51,8 +51,6 @@ impl Detector {
 
     /// Learns from the frame just detected, which came `elapsed` seconds after the one before.
     pub fn learn(&mut self, elapsed: f32, options: &Options) {
-        let Workspace { frame, expected, recent, support, .. } = &mut self.work;
-        recent.follow(frame, expected, &support.suspect, elapsed.min(LONGEST_STEP));
         self.since_learning += elapsed;
         if self.since_learning < LEARN_EVERY {
             return;
@@ -60,14 +58,17 @@ impl Detector {
         let elapsed = std::mem::take(&mut self.since_learning);
         self.heal(elapsed, options);
 
-        let Workspace { frame, background, cues, support, expected, .. } = &mut self.work;
+        let Workspace { frame, background, cues, support, expected, recent } = &mut self.work;
+        recent.follow(frame, expected, &support.suspect, elapsed.min(LONGEST_STEP));
         let rate = elapsed.min(LONGEST_STEP) / NOISE_MEMORY;
         support.shadows.learn(&self.grid, frame, expected, cues);
+        support.prepare_lesson(rate);
+        // Against the model alone: the allowance for unchanged cells would hide slow ripples and keyframe pulses.
+        cues.measure(&self.grid, frame, background);
         learn_noise(cues, &support.hidden, rate, &mut self.noise);
         self.usual_agreement += rate * (self.steadier.agreement - self.usual_agreement);
 
-        expected.copy_from_slice(frame);
-        support.fill_in(background, &self.noise, expected);
+        support.fill_in(frame, background, &self.noise, expected);
         if self.predictor.learn(expected) {
             let shift = self.steadier.shift;
             let average = self.predictor.average();
@@ -94,7 +95,8 @@ impl Detector {
         let mut fringe = healed.clone();
         around(&healed, grid.width, u8::max, &mut fringe);
         around(&fringe.clone(), grid.width, u8::max, &mut fringe);
-        cells.extend((0..grid.len()).filter(|&cell| fringe[cell] == 1 && support.mask[cell] == 0));
+        let cells: Vec<usize> =
+            (0..grid.len()).filter(|&cell| healed[cell] == 1 || fringe[cell] > support.mask[cell]).collect();
 
         self.predictor.adopt(frame, &cells);
         for cell in cells {

@@ -10,19 +10,21 @@ use super::cues::CHROMA_WORTH;
 use super::grid::{Grid, channels};
 use super::regions::{Run, area, cells, regions, runs};
 
-/// Seconds without change after which a cell is still.
+/// A region is a suspect once it has not changed for `STILL_AFTER` seconds. On water nothing is still, so it also is
+/// once it has been foreground for `COVERED_AFTER`.
 const STILL_AFTER: f32 = 0.3;
+const COVERED_AFTER: f32 = 2.0;
+/// The least share of each kind's outline that borders on background. Judging by less would eat real objects.
+const STILL_EXPOSED: f32 = 0.5;
+const COVERED_EXPOSED: f32 = 0.85;
 /// A change is this many times the noise, plus this many levels.
 const CHANGE_NOISE: f32 = 3.0;
 const CHANGE_FLOOR: f32 = 6.0;
-/// A ghost's outline has at most this share of the model's contrast in the frame.
-const FADED: f32 = 0.35;
-const SOFT: f32 = 0.5;
+/// Across an object's outline the frame steps by the whole residual; across a ghost's, by at most this share of it.
+const FADED: f32 = 0.42;
+/// A ghost's outline also has at most `PLAINER` of the contrast that the model has there, plus `SOFT` of the residual.
 const PLAINER: f32 = 0.8;
-const COVERED_AFTER: f32 = 2.0;
-const COVERED_EXPOSED: f32 = 0.85;
-/// The least share of a ghost's outline that borders on background. Judging by less would eat real objects.
-const EXPOSED: f32 = 0.5;
+const SOFT: f32 = 0.5;
 
 #[derive(Clone)]
 pub struct Ghosts {
@@ -31,32 +33,42 @@ pub struct Ghosts {
     /// Seconds for which each cell has been foreground: without a change, and at all.
     still_for: Vec<f32>,
     covered_for: Vec<f32>,
-    still: Vec<u8>,
+    suspects: Vec<u8>,
+    watched_for: f32,
 }
 
 impl Ghosts {
     pub fn new(grid: &Grid) -> Self {
         let plane = || vec![0.0; grid.len()];
-        Self { held: plane(), still_for: plane(), covered_for: plane(), still: vec![0; grid.len()] }
+        Self {
+            held: plane(),
+            still_for: plane(),
+            covered_for: plane(),
+            watched_for: 0.0,
+            suspects: vec![0; grid.len()],
+        }
     }
 
     /// Ages the foreground by `elapsed` seconds.
     pub fn watch(&mut self, frame: &[f32], noise: &[f32], mask: &[u8], elapsed: f32) {
+        self.watched_for += elapsed;
         age(frame, noise, mask, elapsed, &mut self.held, &mut self.still_for, &mut self.covered_for);
     }
 
     /// The cells of every ghost.
     pub fn find(&mut self, grid: &Grid, frame: &[f32], background: &[f32], mask: &[u8]) -> Vec<usize> {
         let mut found = Vec::new();
-        for (ages, least, exposed) in
-            [(&self.still_for, STILL_AFTER, EXPOSED), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED)]
+        for (ages, age, exposed) in
+            [(&self.still_for, STILL_AFTER, STILL_EXPOSED), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED)]
         {
-            for (suspect, &seconds) in izip!(&mut self.still, ages) {
-                *suspect = u8::from(seconds >= least);
+            izip!(&mut self.suspects, ages).for_each(|(suspect, &seconds)| *suspect = u8::from(seconds >= age));
+            for region in regions(runs(&self.suspects, grid.width, 1)) {
+                let outline = self.outline(grid, &region);
+                let crossings: Vec<_> = outline.iter().copied().filter(|&(_, outside)| mask[outside] == 0).collect();
+                if crossings.len() as f32 > exposed * outline.len() as f32 && has_faded(&crossings, frame, background) {
+                    found.extend(cells(&region, grid.width));
+                }
             }
-            let regions = regions(runs(&self.still, grid.width, 1));
-            let ghosts = regions.iter().filter(|region| self.is_ghost(grid, region, frame, background, mask, exposed));
-            found.extend(ghosts.flat_map(|region| cells(region, grid.width)));
         }
         found
     }
@@ -64,6 +76,9 @@ impl Ghosts {
     /// The cells of objects that have, for the most part, stayed for `seconds`.
     pub fn settled(&self, grid: &Grid, mask: &[u8], seconds: f32) -> Vec<usize> {
         let mut settled = Vec::new();
+        if self.watched_for < seconds {
+            return settled;
+        }
         for region in regions(runs(mask, grid.width, 1)) {
             let older = |age: f32| cells(&region, grid.width).filter(move |&cell| self.covered_for[cell] >= age);
             if 2 * older(seconds).count() > area(&region) {
@@ -73,45 +88,39 @@ impl Ghosts {
         settled
     }
 
-    fn is_ghost(
-        &self,
-        grid: &Grid,
-        region: &[Run],
-        frame: &[f32],
-        background: &[f32],
-        mask: &[u8],
-        least_exposed: f32,
-    ) -> bool {
-        let (mut outline, mut exposed, mut in_frame, mut in_model) = (0.0, 0.0, 0.0, 0.0);
-        let (mut seen, mut expected) = (0.0, 0.0);
-        for (y, x) in region.iter().flat_map(|run| run.x.clone().map(|x| (run.y, x))) {
-            for (dx, dy) in [(1, 0), (-1, 0), (0, 1), (0, -1)] {
+    /// Pairs of cells just inside and outside a region of suspects. Those on the outline itself are mixtures, so
+    /// each is one further on.
+    fn outline(&self, grid: &Grid, region: &[Run]) -> Vec<(usize, usize)> {
+        let mut pairs = Vec::new();
+        for run in region {
+            let ends = [(run.x.start, -1, 0), (run.x.end - 1, 1, 0)];
+            for (x, dx, dy) in ends.into_iter().chain(run.x.clone().flat_map(|x| [(x, 0, -1), (x, 0, 1)])) {
                 let at = |steps: isize| {
-                    let (x, y) = (x.saturating_add_signed(steps * dx), y.saturating_add_signed(steps * dy));
+                    let (x, y) = (x.saturating_add_signed(steps * dx), run.y.saturating_add_signed(steps * dy));
                     y.min(grid.height - 1) * grid.width + x.min(grid.width - 1)
                 };
-                if self.still[at(1)] == 1 {
-                    continue;
-                }
-                outline += 1.0;
-                // The cells on the outline itself are mixtures, so look one further on each side.
-                if mask[at(2)] == 0 {
-                    exposed += 1.0;
-                    let (inside, outside) = (at(-1), at(2));
-                    for (frame, background, worth) in
-                        izip!(channels(frame), channels(background), [1.0, CHROMA_WORTH, CHROMA_WORTH])
-                    {
-                        let residual = frame[inside] - background[inside];
-                        in_frame += worth * residual.signum() * (frame[inside] - frame[outside]);
-                        in_model += worth * residual.abs();
-                        seen += worth * (frame[inside] - frame[outside]).abs();
-                        expected += worth * ((background[inside] - background[outside]).abs() + SOFT * residual.abs());
-                    }
+                if self.suspects[at(1)] == 0 {
+                    pairs.push((at(-1), at(2)));
                 }
             }
         }
-        exposed > least_exposed * outline && in_frame < FADED * in_model && seen < PLAINER * expected
+        pairs
     }
+}
+
+/// Whether an outline shows in the model and not in the frame.
+fn has_faded(crossings: &[(usize, usize)], frame: &[f32], background: &[f32]) -> bool {
+    let (mut step, mut residual, mut in_frame, mut in_model) = (0.0, 0.0, 0.0, 0.0);
+    for (frame, background, worth) in izip!(channels(frame), channels(background), [1.0, CHROMA_WORTH, CHROMA_WORTH]) {
+        for &(inside, outside) in crossings {
+            let (own, seen) = (frame[inside] - background[inside], frame[inside] - frame[outside]);
+            step += worth * own.signum() * seen;
+            residual += worth * own.abs();
+            in_frame += worth * seen.abs();
+            in_model += worth * (background[inside] - background[outside]).abs();
+        }
+    }
+    step < FADED * residual && in_frame < PLAINER * (in_model + SOFT * residual)
 }
 
 #[multiversion(targets = "simd")]

@@ -10,7 +10,7 @@ use crate::subspace::median;
 /// A square frame has this many tiles a side.
 const TILES: f32 = 9.0;
 /// Cells sampled along a tile's side.
-const SAMPLES: usize = 5;
+const SAMPLES: usize = 4;
 /// The share of a tile that its gain must explain, to within these levels plus this share of the brightness.
 const LEAST_EXPLAINED: f32 = 0.3;
 const FIT_FLOOR: f32 = 5.0;
@@ -28,14 +28,14 @@ pub const WHITE: f32 = 219.0;
 /// Gains are multiplied by this to suit the range of [`quantile`].
 const GAIN_SCALE: f32 = 64.0;
 
-/// Corrects `background` to the light of `frame`, judged by the cells that are not `hidden`.
-pub fn relight(grid: &Grid, frame: &[f32], hidden: &[u8], background: &mut [f32]) {
+/// Writes `prediction` in the light of `frame`, judged by the cells that are not `hidden`.
+pub fn relight(grid: &Grid, frame: &[f32], prediction: &[f32], hidden: &[u8], background: &mut [f32]) {
     let side = (((grid.len() as f32).sqrt() / TILES) as usize).max(SAMPLES);
     let (width, height) = (grid.width.div_ceil(side), grid.height.div_ceil(side));
     let (cells, tiles) = (sampled_cells(grid, side), width * height);
     let visible: Vec<f32> = cells.iter().map(|&cell| f32::from(1 - hidden[cell])).collect();
     let sample = |plane: &[f32]| cells.iter().map(|&cell| plane[cell]).collect::<Vec<f32>>();
-    let (seen, expected) = (channels(frame).map(sample), channels(background).map(sample));
+    let (seen, expected) = (channels(frame).map(sample), channels(prediction).map(sample));
     let medians =
         |values: &[f32]| quantile(&izip!(values.chunks(tiles), visible.chunks(tiles)).collect::<Vec<_>>(), 0.5);
 
@@ -68,7 +68,8 @@ pub fn relight(grid: &Grid, frame: &[f32], hidden: &[u8], background: &mut [f32]
     let [mut change, mut blue, mut red] = [0, 1, 2].map(|channel| Enlarger::new(&fields[channel], width, side));
     let [luma, u, v] = channels_mut(background).map(|plane| plane.chunks_exact_mut(grid.width));
     for (y, (luma, u, v)) in izip!(luma, u, v).enumerate() {
-        relight_row(change.row(y), blue.row(y), red.row(y), luma, u, v);
+        let predicted = |channel: usize| &prediction[channel * grid.len() + y * grid.width..];
+        relight_row([predicted(0), predicted(1), predicted(2)], [change.row(y), blue.row(y), red.row(y)], luma, u, v);
     }
 }
 
@@ -106,11 +107,13 @@ fn consensus(field: &[f32], say: &[f32], width: usize) -> Vec<f32> {
 }
 
 #[multiversion(targets = "simd")]
-fn relight_row(change: Between, blue: Between, red: Between, luma: &mut [f32], u: &mut [f32], v: &mut [f32]) {
-    for (luma, u, v, change, blue, red) in izip!(luma, u, v, change.values(), blue.values(), red.values()) {
+fn relight_row(predicted: [&[f32]; 3], light: [Between; 3], luma: &mut [f32], u: &mut [f32], v: &mut [f32]) {
+    let [change, blue, red] = light;
+    let cells = izip!(predicted[0], predicted[1], predicted[2], change.values(), blue.values(), red.values());
+    for ((own_luma, own_u, own_v, change, blue, red), luma, u, v) in izip!(cells, luma, u, v) {
         let gain = 1.0 + change * (1.0 / GAIN_SCALE);
-        *luma = within((*luma + GLARE) * gain - GLARE, 0.0, WHITE);
-        *u = *u * gain + blue;
-        *v = *v * gain + red;
+        *luma = within((own_luma + GLARE) * gain - GLARE, 0.0, WHITE);
+        *u = own_u * gain + blue;
+        *v = own_v * gain + red;
     }
 }

@@ -59,6 +59,6 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { sensitivity: 0.5, absorb_after: 120.0, adapt: true, rank: 12, resolution: 200 }
+        Self { sensitivity: 0.5, absorb_after: 120.0, adapt: true, rank: 10, resolution: 200 }
     }
 }

@@ -99,28 +99,38 @@ fn trace_border(grid: &Grid, picture: Picture, analysis: &Analysis, plate: &Plat
         let Judge { labels, light, threshold, slope, say } = Judge::new(grid, analysis, plate, column, row);
         let right = ((column + 1) * grid.cell).min(width);
         for (x, across) in izip!((column * grid.cell..right).step_by(LANES), &across) {
-            let difference = |channel: usize, x: usize, y: usize| {
-                let (seen, empty) = (lanes(&picture.planes[channel], x, y), lanes(&empty.planes[channel], x, y));
-                let mut sizes = [0.0; LANES];
-                for lane in 0..LANES {
-                    sizes[lane] = (f32::from(seen[lane]) - f32::from(empty[lane]) - light[channel]).abs();
-                }
-                sizes
-            };
+            let mut chroma = [0.0; LANES];
             for (y, down) in izip!(row * grid.cell..height, &down) {
-                let (luma, u, v) = (difference(0, x, y), difference(1, x / 2, y / 2), difference(2, x / 2, y / 2));
+                let luma = differences(&picture.planes[0], &empty.planes[0], x, y, light[0]);
+                if y % 2 == 0 {
+                    let u = differences(&picture.planes[1], &empty.planes[1], x / 2, y / 2, light[1]);
+                    let v = differences(&picture.planes[2], &empty.planes[2], x / 2, y / 2, light[2]);
+                    for lane in 0..LANES {
+                        chroma[lane] = CHROMA_WORTH * (u[lane / 2] + v[lane / 2]);
+                    }
+                }
                 let label =
                     |side: usize| down[0] * labels[0][side] + down[1] * labels[1][side] + down[2] * labels[2][side];
                 let mut bits = 0;
                 for lane in 0..LANES {
                     let cells = across[0][lane] * label(0) + across[1][lane] * label(1) + across[2][lane] * label(2);
-                    let residual = luma[lane] + CHROMA_WORTH * (u[lane / 2] + v[lane / 2]);
+                    let residual = luma[lane] + chroma[lane];
                     bits |= u8::from(cells + say * within(slope * (residual - threshold), -1.0, 1.0) > EDGE) << lane;
                 }
                 mask.mark(x, y, bits.reverse_bits(), (right - x).min(LANES));
             }
         }
     }
+}
+
+/// How far the pixels from `(x, y)` on are from the `empty` scene in its `light`.
+#[inline(always)]
+fn differences(seen: &Plane, empty: &Plane, x: usize, y: usize, light: f32) -> [f32; LANES] {
+    let (seen, empty, mut sizes) = (lanes(seen, x, y), lanes(empty, x, y), [0.0; LANES]);
+    for lane in 0..LANES {
+        sizes[lane] = ((i32::from(seen[lane]) - i32::from(empty[lane])) as f32 - light).abs();
+    }
+    sizes
 }
 
 /// The pixels from `(x, y)` on. Those past the end of the row mean nothing.

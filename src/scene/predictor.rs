@@ -1,23 +1,27 @@
 //! The background that the subspace predicts for a frame: ReProCS's projected ℓ1 step on a sample of entries.
 
-use ndarray::linalg::general_mat_vec_mul;
-use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut1, s};
+use itertools::izip;
+use multiversion::multiversion;
+use ndarray::{Array1, Array2, ArrayView1, s};
 
 use crate::subspace::{Addition, Anchor, Bound, Deletion, Keep, Projector, Schedule, Subspace, Thresholds, Tracker};
 
 /// The coefficients are as good from this many entries as from all.
-const SAMPLED_ENTRIES: usize = 2400;
+const SAMPLED_ENTRIES: usize = 1400;
 /// α: the frames that one update learns from.
 const BATCH: usize = 8;
-const NEW_PER_UPDATE: usize = 3;
+const NEW_PER_UPDATE: usize = 2;
 /// The share of the covariance that outlives an update.
 const MEMORY: f32 = 0.93;
 /// How far above the median eigenvalue a direction must stand to be more than noise.
 const OVER_NOISE: f32 = 1.3;
 /// λ, in standard deviations of the residual.
 const CLIP: f32 = 2.0;
-/// The variance, in levels², against which the previous coefficients hold the fit.
-const ANCHORING: f32 = 10.0;
+/// The variance, in levels², against which each direction's own pulls its coefficient to zero. A pull to the previous
+/// coefficient would let a direction that the sample hardly sees wander, be learnt so, and wander further.
+const ANCHORING: f32 = 30.0;
+/// A direction is drawn again once it has moved by this many levels, as a root mean square.
+const VISIBLE: f32 = 0.2;
 
 #[derive(Clone)]
 pub struct Predictor {
@@ -27,6 +31,9 @@ pub struct Predictor {
     cells: Vec<usize>,
     projector: Projector<f32>,
     coefficients: Array1<f64>,
+    /// The last prediction, and the coefficients that it was drawn with.
+    prediction: Vec<f32>,
+    drawn: Array1<f64>,
 }
 
 impl Predictor {
@@ -50,6 +57,8 @@ impl Predictor {
         Self {
             projector: sampled(&subspace, &entries),
             coefficients: Array1::zeros(subspace.rank()),
+            drawn: Array1::zeros(subspace.rank()),
+            prediction: vec![0.0; length],
             tracker: Tracker::new(subspace, schedule),
             cells: entries.iter().map(|entry| entry % (length / 3)).collect(),
             entries,
@@ -69,19 +78,25 @@ impl Predictor {
     }
 
     /// Fits the subspace to `frame`, giving the `hidden` cells no weight (modified-CS).
-    pub fn predict(&mut self, frame: &[f32], hidden: &[u8], background: &mut [f32]) {
+    pub fn predict(&mut self, frame: &[f32], hidden: &[u8]) -> &[f32] {
         let Subspace { basis, energies } = self.tracker.subspace();
         let sample: Array1<f32> = self.entries.iter().map(|&entry| frame[entry]).collect();
         let weights: Vec<f32> = self.cells.iter().map(|&cell| f32::from(1 - hidden[cell])).collect();
         let stiffness: Array1<f64> = energies.iter().map(|energy| f64::from(ANCHORING) / energy).collect();
-        let anchor = Anchor { coefficients: self.coefficients.clone(), stiffness };
+        let mut anchor = Anchor { coefficients: self.coefficients.clone(), stiffness };
+        anchor.coefficients.iter_mut().skip(1).for_each(|coefficient| *coefficient = 0.0);
         let bound = Bound::Deviations { count: CLIP.into(), floor: 1.0 };
         let thresholds = Thresholds { bound, support: None, tolerance: 0.05 };
         self.coefficients = self.projector.recover(sample.view(), &weights, thresholds, Some(&anchor)).0.coefficients;
 
-        let coefficients = self.coefficients.mapv(|value| value as f32);
-        background.fill(0.0);
-        general_mat_vec_mul(1.0, &basis.t(), &coefficients, 1.0, &mut ArrayViewMut1::from(background));
+        // Reading the basis is most of the cost, and in a calm scene few coefficients move enough to show.
+        let visible = f64::from(VISIBLE) * (frame.len() as f64).sqrt();
+        for (direction, wanted, drawn) in izip!(basis.outer_iter(), &self.coefficients, &mut self.drawn) {
+            if let Some(direction) = direction.as_slice().filter(|_| (wanted - *drawn).abs() > visible) {
+                add_scaled((wanted - std::mem::replace(drawn, *wanted)) as f32, direction, &mut self.prediction);
+            }
+        }
+        &self.prediction
     }
 
     /// Learns from a frame with its foreground filled in, and says whether the subspace changed.
@@ -98,16 +113,25 @@ impl Predictor {
     /// Takes what `frame` shows in these cells for the background there.
     pub fn adopt(&mut self, frame: &[f32], cells: &[usize]) {
         let entries = (0..3).flat_map(|channel| cells.iter().map(move |cell| channel * frame.len() / 3 + cell));
-        let values: Vec<(usize, f32)> = entries.map(|entry| (entry, frame[entry])).collect();
-        self.tracker.amend(self.coefficients.view(), &values);
+        let changes: Vec<(usize, f32)> = entries.map(|entry| (entry, frame[entry] - self.prediction[entry])).collect();
+        self.tracker.amend(self.coefficients.view(), &changes);
         self.resample();
     }
 
     fn resample(&mut self) {
         self.projector = sampled(self.subspace(), &self.entries);
+        self.drawn = Array1::zeros(self.coefficients.len());
+        self.prediction.fill(0.0);
     }
 }
 
 fn sampled(Subspace { basis, .. }: &Subspace<f32>, entries: &[usize]) -> Projector<f32> {
     Projector::new(Array2::from_shape_fn((basis.nrows(), entries.len()), |(row, index)| basis[(row, entries[index])]))
+}
+
+#[multiversion(targets = "simd")]
+fn add_scaled(factor: f32, direction: &[f32], sum: &mut [f32]) {
+    for (sum, entry) in izip!(sum, direction) {
+        *sum += factor * entry;
+    }
 }

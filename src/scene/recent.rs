@@ -11,9 +11,9 @@ use super::filters::{least, most, within};
 use super::grid::{channels, channels_mut};
 
 /// A cell is unchanged within about this many levels.
-const UNCHANGED: f32 = 12.0;
+const UNCHANGED: f32 = 7.0;
 /// The fastest change that is followed, in levels a second. Objects arrive faster.
-const GRADUAL: f32 = 30.0;
+const GRADUAL: f32 = 20.0;
 
 #[derive(Clone)]
 pub struct Recent(Vec<f32>);

@@ -25,8 +25,8 @@ pub struct Separation {
     pub rank: usize,
     /// What happened to the model at this frame, if anything.
     pub event: Option<Event>,
-    /// By how many levels the background usually differs from the model: about 1 for a still camera.
-    pub unrest: f32,
+    /// Whether the background as a whole fails to hold still, as when the camera pans.
+    pub unsteady: bool,
 }
 
 /// Separates a stream of frames, one at a time and with no delay. A [`Trainer`](super::Trainer) makes one.
@@ -109,7 +109,7 @@ impl Finisher {
         }
         (self.background, self.shift) = (analysis.background, analysis.shift);
         self.frames += 1;
-        Ok(Separation { mask, unrest: analysis.unrest, rank: analysis.rank, event: analysis.event })
+        Ok(Separation { mask, unsteady: analysis.unsteady, rank: analysis.rank, event: analysis.event })
     }
 
     /// The background of the last frame.

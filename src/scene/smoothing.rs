@@ -10,7 +10,7 @@ use super::filters::Links;
 use super::grid::Grid;
 
 /// Each round carries evidence one cell further.
-const ROUNDS: f32 = 6.0;
+const ROUNDS: usize = 6;
 
 #[derive(Clone)]
 pub struct Smoother {
@@ -29,7 +29,7 @@ impl Smoother {
     pub fn label(&mut self, evidence: &[i16], bonds: &[Links<i16>; 2], labels: &mut [u8]) {
         self.forward.iter_mut().chain(&mut self.backward).for_each(|messages| messages.inner().fill(0));
         self.belief.copy_from_slice(evidence);
-        for _ in 0..ROUNDS as usize {
+        for _ in 0..ROUNDS {
             for (bonds, forward, backward) in izip!(bonds, &mut self.forward, &mut self.backward) {
                 exchange(&self.belief, bonds.step, bonds.sides().1, forward.inner(), backward.inner());
             }

@@ -72,6 +72,12 @@ impl Steadier {
         self.landmarks.len() >= FEWEST_LANDMARKS
     }
 
+    /// Whether the last frame could not be brought into place, or only at the end of the reach.
+    pub fn is_adrift(&self, grid: &Grid) -> bool {
+        let furthest = self.shift.x.unsigned_abs().max(self.shift.y.unsigned_abs());
+        self.can_tell() && (self.agreement < CREDIBLE || furthest >= reach(grid) * grid.cell)
+    }
+
     /// Finds the shift of `picture`, and writes its vector with that shift undone. `spare` is workspace.
     pub fn steady(&mut self, grid: &Grid, picture: Picture, spare: &mut Image, vector: &mut [f32]) {
         if !self.can_tell() {
@@ -82,7 +88,7 @@ impl Steadier {
         if !self.can_tell() {
             return;
         }
-        let reach = (REACH * grid.width.max(grid.height) as f32).ceil() as usize;
+        let reach = reach(grid);
         let mut move_by = |this: &mut Self, cells: [f32; 2], vector: &mut [f32]| {
             let limit = (reach * grid.cell) as isize;
             // A bias towards staying put keeps a still camera's frames exactly where they are.
@@ -97,7 +103,9 @@ impl Steadier {
                 this.agreement = this.agreement_with(grid, vector);
             }
         };
-        if self.agreement < SETTLED {
+        // Foreground lowers the agreement too, but leaves its peak where it is.
+        let at_peak = || self.agreements(grid, vector, 1).iter().all(|&nearby| nearby <= self.agreement + 1e-3);
+        if self.agreement < SETTLED && !(self.agreement > CREDIBLE + GAIN && at_peak()) {
             let side = 2 * reach + 1;
             let scores = self.agreements(grid, vector, reach).into_iter().enumerate();
             if let Some((best, score)) = scores.max_by(|a, b| a.1.total_cmp(&b.1))
@@ -150,6 +158,11 @@ impl Steadier {
         let terms = self.motion.recover(seen.view(), &vec![1.0; seen.len()], thresholds, None).0.coefficients;
         [0, 1].map(|axis| (terms[axis] / terms[2].max(0.1)).clamp(-1.0, 1.0) as f32)
     }
+}
+
+/// [`REACH`], in cells.
+fn reach(grid: &Grid) -> usize {
+    (REACH * grid.width.max(grid.height) as f32).ceil() as usize
 }
 
 fn sample(grid: &Grid, picture: Picture, shift: Shift, spare: &mut Image, vector: &mut [f32]) {

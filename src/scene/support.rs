@@ -5,22 +5,32 @@ use std::ops::Range;
 use itertools::{iproduct, izip};
 use multiversion::multiversion;
 
-use super::cues::{Cues, UNIT, edge_survival};
-use super::evidence::{Context, agitation, weigh};
+use super::cues::{Cues, UNIT};
+use super::evidence::{Context, weigh};
 use super::filters::{around, beyond, within};
-use super::grid::Grid;
+use super::grid::{Grid, channels, channels_mut};
 use super::light::GLARE;
 use super::regions::{Run, area, bounds, cells, regions, runs};
 use super::shadows::Shadows;
 use super::smoothing::Smoother;
 
-/// A region is an object if its evidence sums to this, less `RELIT` for each edge of the background that it keeps.
-const CONVINCING: f32 = 10.0;
-const RELIT: f32 = 1.0;
-/// Among leaves and ripples, where the noise within `SURROUNDINGS` cells is above `RESTLESS`, it needs this more.
-const RESTLESS_DOUBT: f32 = 140.0;
-const RESTLESS: f32 = 5.5;
+/// A region is an object if its evidence sums to this.
+const CONVINCING: f32 = 11.0;
+/// Among leaves and ripples it needs more. `RESTLESS` noise around it adds half of this,
+const RESTLESS_DOUBT: f32 = 57.0;
+const RESTLESS: f32 = 3.9;
+/// and `CLUTTERED` surroundings add half of this, and take half of `CLUTTER_EVIDENCE` from each of its cells,
+/// though never so much that a large object could fail.
+const CLUTTER_DOUBT: f32 = 40.0;
+const CLUTTER_EVIDENCE: f32 = 1.5;
+const CLUTTERED: f32 = 0.06;
+/// Clutter is learnt this many times as fast as noise.
+const CLUTTER_PACE: f32 = 3.0;
+/// A region's surroundings reach this many cells.
 const SURROUNDINGS: usize = 5;
+/// A suspect lingers from this many lessons to this many, after which it is taken to be harmless.
+const LINGERING: u8 = 2;
+const LINGERED: u8 = 20;
 /// A hole is filled unless its mean evidence is this far against.
 const SEE_THROUGH: f32 = 0.57;
 /// Cells this much darker than the model, and within `SHADOW_REACH` cells of an object, are its shadow.
@@ -49,6 +59,10 @@ pub struct Support {
     pub suspect: Vec<u8>,
     pub shadows: Shadows,
     evidence: Vec<i16>,
+    /// The mean evidence for foreground that each cell gives while there is no object on it.
+    clutter: Vec<f32>,
+    /// For how many lessons running each cell has been a suspect.
+    lessons_suspect: Vec<u8>,
     /// How much further an object's shadow may spread from each cell.
     reach: Vec<u8>,
     scratch: Vec<u8>,
@@ -61,8 +75,10 @@ impl Support {
         let (evidence, smoother, shadows) = (vec![0; grid.len()], Smoother::new(grid), Shadows::new(grid.len()));
         Self {
             mask: plane(),
+            clutter: vec![0.0; grid.len()],
             hidden: plane(),
             suspect: plane(),
+            lessons_suspect: plane(),
             reach: plane(),
             scratch: plane(),
             evidence,
@@ -78,12 +94,11 @@ impl Support {
 
     pub fn estimate(&mut self, grid: &Grid, comparison: &Comparison, noise: &[f32], strictness: f32) {
         let Comparison { frame, background, expected, cues } = *comparison;
-        let strictness = strictness * agitation(cues, noise, &self.hidden);
-        let shade = self.shadows.recognise(frame, expected, cues);
-        weigh(cues, &Context { background, noise, previous: &self.mask, shade, strictness }, &mut self.evidence);
+        let (shade, step) = self.shadows.recognise(grid, frame, expected, cues);
+        weigh(cues, &Context { background, noise, previous: &self.mask, shade, step, strictness }, &mut self.evidence);
         self.smoother.label(&self.evidence, &cues.bonds, &mut self.mask);
         around(&self.mask, grid.width, u8::max, &mut self.suspect);
-        self.drop_weak_regions(grid, comparison, noise, strictness);
+        self.drop_weak_regions(grid, noise, strictness);
         self.fill_holes(grid);
 
         around(&self.reach, grid.width, u8::max, &mut self.scratch);
@@ -92,25 +107,41 @@ impl Support {
         around(&self.scratch, grid.width, u8::max, &mut self.hidden);
     }
 
-    /// Turns `frame` into what the subspace should learn: the background where that is hidden, and elsewhere
-    /// the frame, held near the background in case an object was missed.
-    pub fn fill_in(&self, background: &[f32], noise: &[f32], frame: &mut [f32]) {
-        let count = self.hidden.len();
-        for (frame, background) in izip!(frame.chunks_exact_mut(count), background.chunks_exact(count)) {
-            fill_in(background, noise, &self.hidden, frame);
+    /// Begins a lesson: hides the suspects that linger, and learns the clutter from the rest at the noise's `rate`.
+    ///
+    /// An object that comes in slowly is at first too small to convince. If it were learnt then, it never would.
+    pub fn prepare_lesson(&mut self, rate: f32) {
+        for (lessons, &suspect, hidden) in izip!(&mut self.lessons_suspect, &self.suspect, &mut self.hidden) {
+            *lessons = lessons.saturating_add(1) * suspect;
+            *hidden |= u8::from((LINGERING..=LINGERED).contains(lessons));
+        }
+        for (clutter, &evidence, &hidden) in izip!(&mut self.clutter, &self.evidence, &self.hidden) {
+            *clutter +=
+                CLUTTER_PACE * rate * f32::from(1 - hidden) * (f32::from(evidence.max(0)) / UNIT + 1e-6 - *clutter);
         }
     }
 
-    fn drop_weak_regions(&mut self, grid: &Grid, comparison: &Comparison, noise: &[f32], strictness: f32) {
+    /// Writes what the subspace should learn: the background where that is hidden, and elsewhere the frame, held
+    /// near the background in case an object was missed.
+    pub fn fill_in(&self, frame: &[f32], background: &[f32], noise: &[f32], filled: &mut [f32]) {
+        for (frame, background, filled) in izip!(channels(frame), channels(background), channels_mut(filled)) {
+            fill_in(frame, background, noise, &self.hidden, filled);
+        }
+    }
+
+    fn drop_weak_regions(&mut self, grid: &Grid, noise: &[f32], strictness: f32) {
         for region in regions(runs(&self.mask, grid.width, 1)) {
-            let evidence =
-                cells(&region, grid.width).map(|cell| i64::from(self.evidence[cell].max(0))).sum::<i64>() as f32 / UNIT;
-            let needed = strictness
-                * (CONVINCING + RESTLESS_DOUBT * beyond(noise_around(grid, &region, noise), RESTLESS).powi(2));
-            let kept = |cell: usize| edge_survival(grid, comparison.frame, comparison.expected, cell, 1.0).0;
-            // Most objects would pass even if they kept every edge, so theirs need not be looked at.
-            let plain = evidence - RELIT * area(&region) as f32 >= needed;
-            if !plain && evidence - RELIT * cells(&region, grid.width).map(kept).sum::<f32>() < needed {
+            let (noise, clutter) = means_around(grid, &region, noise, &self.clutter);
+            let (restless, cluttered) = (beyond(noise, RESTLESS).powi(2), beyond(clutter, CLUTTERED));
+            let needed = UNIT * strictness * (CONVINCING + RESTLESS_DOUBT * restless + CLUTTER_DOUBT * cluttered);
+            let usual = (UNIT * CLUTTER_EVIDENCE * cluttered) as i16;
+            let surplus = |&evidence: &i16| i32::from((evidence - usual).max(evidence / 4).max(0));
+            let sum: f32 = region
+                .iter()
+                .map(|run| self.evidence[run.span(grid.width)].iter().map(surplus).sum::<i32>() as f32)
+                .sum();
+
+            if sum < needed {
                 self.paint(grid, &region, 0);
             }
         }
@@ -131,16 +162,17 @@ impl Support {
     }
 }
 
-/// The mean luma noise at a lattice of cells in and around a region.
-fn noise_around(grid: &Grid, region: &[Run], noise: &[f32]) -> f32 {
+/// The means of two planes, at a lattice of cells in and around a region.
+fn means_around(grid: &Grid, region: &[Run], first: &[f32], second: &[f32]) -> (f32, f32) {
     const POINTS: usize = 8;
     let (columns, rows) = bounds(region);
     let lattice = |span: Range<usize>, count: usize| {
         let span = span.start.saturating_sub(SURROUNDINGS)..(span.end + SURROUNDINGS).min(count);
         (0..POINTS).map(move |point| span.start + (2 * point + 1) * span.len() / (2 * POINTS))
     };
-    let points = iproduct!(lattice(rows, grid.height), lattice(columns, grid.width));
-    points.map(|(y, x)| noise[y * grid.width + x]).sum::<f32>() / (POINTS * POINTS) as f32
+    let cells = iproduct!(lattice(rows, grid.height), lattice(columns, grid.width)).map(|(y, x)| y * grid.width + x);
+    let (first, second) = cells.fold((0.0, 0.0), |sums, cell| (sums.0 + first[cell], sums.1 + second[cell]));
+    (first / (POINTS * POINTS) as f32, second / (POINTS * POINTS) as f32)
 }
 
 /// Spreads `reach` out from the mask through shaded cells, a cell a frame; it drains once the object has gone.
@@ -155,9 +187,9 @@ fn follow_shadows(mask: &[u8], frame: &[f32], background: &[f32], nearby: &[u8],
 }
 
 #[multiversion(targets = "simd")]
-fn fill_in(background: &[f32], noise: &[f32], hidden: &[u8], frame: &mut [f32]) {
-    for (background, noise, &hidden, value) in izip!(background, noise, hidden, frame) {
-        let limit = if hidden == 0 { LEARNT_NOISE * noise + LEARNT_FLOOR } else { 0.0 };
-        *value = background + within(*value - background, -limit, limit);
+fn fill_in(frame: &[f32], background: &[f32], noise: &[f32], hidden: &[u8], filled: &mut [f32]) {
+    for (seen, model, noise, &hidden, filled) in izip!(frame, background, noise, hidden, filled) {
+        let limit = f32::from(1 - hidden) * (LEARNT_NOISE * noise + LEARNT_FLOOR);
+        *filled = model + within(seen - model, -limit, limit);
     }
 }

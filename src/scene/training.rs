@@ -21,14 +21,15 @@ use crate::subspace::{Keep, Subspace, projection_pca};
 use crate::{Error, Result};
 
 /// However long the prefix, between half and all of this many evenly spaced frames are kept as vectors,
-const MOST_SAMPLES: usize = 64;
+const MOST_SAMPLES: usize = 48;
 /// and one in this many of those at full size, for the plate.
-const SAMPLES_PER_PICTURE: usize = 6;
+const SAMPLES_PER_PICTURE: usize = 4;
 /// Motion of this many levels halves a sample's say in the median.
 const CALM: f32 = 2.0;
 /// The first guess at the noise is this quantile of each cue, which objects seldom reach down to, scaled up.
 const QUIET_QUANTILE: f32 = 0.35;
 const QUIET_TO_MEAN: f32 = 1.3;
+/// How far above the median eigenvalue a direction must stand to be more than noise.
 const PRINCIPAL_OVER_NOISE: f32 = 1.5;
 
 #[derive(Clone)]
@@ -136,8 +137,8 @@ impl Trainer {
                 work.compare(&grid, &mut predictor, sample.shift);
                 work.detect(&grid, &noise, &self.options, sample.shift);
             }
-            work.support.fill_in(&work.background, &noise, &mut work.frame);
-            filled.assign(&ArrayView1::from(&work.frame));
+            work.support.fill_in(&work.frame, &work.background, &noise, &mut work.expected);
+            filled.assign(&ArrayView1::from(&work.expected));
             sample.hidden.copy_from_slice(&work.support.hidden);
         }
         let noise = self.unseen_noise(&filled, noise, &mut work);
@@ -191,7 +192,7 @@ impl Trainer {
 
     /// A first guess at the noise that objects do not inflate.
     fn quiet_noise(&self, predictor: &mut Predictor, work: &mut Workspace) -> Vec<f32> {
-        let sizes: Vec<Vec<f32>> = (self.samples.iter().step_by(self.samples.len().div_ceil(16)))
+        let sizes: Vec<Vec<f32>> = (self.samples.iter().step_by(self.samples.len().div_ceil(13)))
             .map(|sample| self.residual_of(sample, predictor, work).to_vec())
             .collect();
         let even = vec![1.0; CUES * self.grid.len()];

@@ -20,6 +20,8 @@ const PATIENCE: f32 = 0.3;
 const RETRAINING: f32 = 2.0;
 /// Retraining starts over this many times while the camera keeps moving; after that it takes what comes.
 const RESTARTS: usize = 3;
+/// A background that is on average this many levels from the model is unsteady. A still camera's is about 1.
+const RESTLESS: f32 = 7.0;
 /// Earlier views kept, for when the lights come back on.
 const REMEMBERED: usize = 2;
 
@@ -41,7 +43,7 @@ pub struct Analysis {
     pub(super) shift: Shift,
     pub(super) residual: Vec<f32>,
     pub(super) background: Vec<f32>,
-    pub(super) unrest: f32,
+    pub(super) unsteady: bool,
     pub(super) mask: Vec<u8>,
     pub(super) hidden: Vec<u8>,
     pub(super) rank: usize,
@@ -88,7 +90,7 @@ impl Analyser {
             shift: steadier.shift,
             residual: residual_sizes(&work.frame, &work.background),
             background: work.background.clone(),
-            unrest: sample.clone().sum::<f32>() / sample.len() as f32,
+            unsteady: steadier.is_adrift(grid) || sample.clone().sum::<f32>() > RESTLESS * sample.len() as f32,
             mask: work.support.mask.clone(),
             hidden: work.support.hidden.clone(),
             rank: predictor.subspace().rank(),

@@ -36,8 +36,8 @@ impl Workspace {
     /// Predicts the background of `self.frame`, and measures how the frame differs from it.
     pub fn compare(&mut self, grid: &Grid, predictor: &mut Predictor, shift: Shift) {
         grid.unseen(shift).for_each(|cells| self.support.hidden[cells].fill(1));
-        predictor.predict(&self.frame, &self.support.hidden, &mut self.background);
-        relight(grid, &self.frame, &self.support.hidden, &mut self.background);
+        let prediction = predictor.predict(&self.frame, &self.support.hidden);
+        relight(grid, &self.frame, prediction, &self.support.hidden, &mut self.background);
         for (frame, background) in izip!(channels_mut(&mut self.frame), channels(&self.background)) {
             grid.unseen(shift).for_each(|cells| frame[cells.clone()].copy_from_slice(&background[cells]));
         }

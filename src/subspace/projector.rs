@@ -91,9 +91,9 @@ impl<T: Real> Projector<T> {
         let mut descent = self.descend(measurement, weights, thresholds, anchor);
         let lambda = T::of(descent.fit.lambda);
         let omega = thresholds.support.map_or(lambda, T::of);
-        let support = descent.beyond(weights, lambda, omega);
-        let cuts = support.iter().copied().merge(weights.iter().positions(T::is_zero)).dedup();
-        descent.step(&cuts.map(|row| (row, T::one())).collect::<Vec<_>>());
+        let mut support = descent.beyond(weights, lambda, omega);
+        descent.step(&support.iter().map(|&row| (row, T::one())).collect::<Vec<_>>());
+        support.retain(|&row| !weights[row].is_zero() || descent.fit.residual[row].abs() > omega);
         (descent.fit, support)
     }
 
@@ -123,7 +123,9 @@ impl<T: Real> Projector<T> {
             descent.fit.lambda = thresholds.bound.lambda(&descent.fit.residual, weights);
             descent.fit.iterations += 1;
             let lambda = T::of(descent.fit.lambda);
-            let share = |row: usize| (row, T::one() - lambda * weights[row] / descent.fit.residual[row].abs());
+            let share = |row: usize| {
+                (row, T::one() - lambda * weights[row] / descent.fit.residual[row].abs().max(T::min_positive_value()))
+            };
             let cuts: Vec<(usize, T)> = descent.beyond(weights, lambda, T::zero()).into_iter().map(share).collect();
             let moved = descent.step(&cuts);
             if moved <= thresholds.tolerance * descent.fit.lambda || descent.fit.iterations == MOST_ITERATIONS {
@@ -154,10 +156,17 @@ impl<'a, T: Real> Descent<'a, T> {
         Self { projector, anchor, correlation, fit: Fit { coefficients, residual, lambda: 0.0, iterations: 0 } }
     }
 
-    /// The entries whose residual exceeds `λwᵢ + margin`.
+    /// The entries whose residual exceeds `λwᵢ + margin`, and those of no weight.
     fn beyond(&self, weights: &[T], lambda: T, margin: T) -> Vec<usize> {
         let residual = self.fit.residual.as_slice().unwrap_or_default();
-        izip!(residual, weights).positions(|(residual, &weight)| residual.abs() > lambda * weight + margin).collect()
+        // Writing every index and advancing only past the wanted ones avoids a branch that cannot be predicted.
+        let (mut rows, mut count) = (vec![0; weights.len() + 1], 0);
+        for (row, (residual, &weight)) in izip!(residual, weights).enumerate() {
+            rows[count] = row;
+            count += usize::from(residual.abs() > lambda * weight + margin || weight.is_zero());
+        }
+        rows.truncate(count);
+        rows
     }
 
     /// Solves least squares with each listed entry's weight cut by its share. Returns the fit's RMS movement.

@@ -118,10 +118,9 @@ impl Recipe {
         let (auto, (rank, length)) = (self.algorithm == Algorithm::Auto, spectrum.signal.basis.dim());
         let batch = self.alpha.unwrap_or(if auto { 10 } else { 100 });
         let weakest = spectrum.signal.energies.last().copied().unwrap_or(0.0);
-        let keep = |count: usize| Keep {
+        let keep = |count: usize, share: f64| Keep {
             most: self.max_rank.max(rank),
-            // Section IV-D looks for eigenvalues like the training prefix's least; we look as low as the noise allows.
-            floor: spectrum.edge(count).max(weakest * if auto { 1e-4 } else { 1.0 / 3.0 }),
+            floor: spectrum.edge(count).max(weakest * share),
             // The median shows the noise as it is now, if most eigenvalues are noise.
             over_median: if length > 4 * (rank + count) { 3.0 } else { 0.0 },
         };
@@ -131,14 +130,20 @@ impl Recipe {
         };
         let window = if auto { self.cluster_alpha.max(4 * rank) } else { self.cluster_alpha };
         let spread = if auto { f64::INFINITY } else { CLUSTER_SPREAD };
-        let clusters =
-            Clusters { batch: window, sizes: self.clusters.clone(), spread, keep: keep(window), continuous: auto };
+        let clusters = Clusters {
+            batch: window,
+            sizes: self.clusters.clone(),
+            spread,
+            keep: keep(window, if auto { 1e-4 } else { 1e-3 }),
+            continuous: auto,
+        };
         Schedule {
             batch,
             most_rank: self.max_rank.max(rank),
             steps: self.k.unwrap_or(if auto { 20 } else { 6 }),
             addition: match self.change_times.as_slice() {
-                [] => Addition::Detected(keep(batch)),
+                // Section IV-D looks for eigenvalues like the training prefix's least; `Auto` looks far lower.
+                [] => Addition::Detected(keep(batch, if auto { 1e-4 } else { 1.0 / 3.0 })),
                 times => Addition::Known(times.iter().enumerate().map(change).collect()),
             },
             deletion: if auto || self.algorithm == Algorithm::ReprocsCpca {

@@ -27,6 +27,9 @@ pub enum Recovery {
     KfCs,
 }
 
+/// In regularised modified-CS, a new entry costs as much for each unit as an old one that is this many drifts astray.
+const NEW_ENTRY_COST: f64 = 100.0;
+
 /// The parameters of one step.
 pub(super) struct Tolerances {
     pub xi: f64,
@@ -121,7 +124,7 @@ impl Recursive {
                     wider.view(),
                     ArrayView1::from(&longer),
                     &modified,
-                    Stop::Penalty(variances.noise / variances.drift.sqrt()),
+                    Stop::Penalty(NEW_ENTRY_COST * variances.noise / variances.drift.sqrt()),
                 )
             }
         }

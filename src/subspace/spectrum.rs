@@ -1,12 +1,14 @@
 //! What a training prefix says without being told anything: its rank, and how noisy it is.
 
-use ndarray::{Array2, ArrayView2, Axis, Zip};
+use ndarray::{Array2, ArrayView2, Axis, Zip, s};
 
 use super::pca::{Keep, Subspace, project_out, projection_pca};
 
 /// Eigenvalues this many times the next one end the signal, even where they are most of the spectrum.
 const GAP: f64 = 1e3;
-const MOST_FILLINGS: usize = 60;
+const MOST_FILLINGS: usize = 200;
+/// A filling has settled when it moves by less than this share of the residual's energy.
+const SETTLED: f64 = 1e-4;
 
 /// A batch's signal subspace, and the variance of what is left in each entry.
 pub struct Spectrum {
@@ -55,10 +57,11 @@ impl Spectrum {
                 .fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
             entry.mapv_inplace(|value| if value.is_nan() { sum / f64::max(count, 1.0) } else { value });
         }
+        // Directions join a few at a time, once the filling has settled; sooner, they would fit its errors.
+        let mut allowed = 1;
         for _ in 0..MOST_FILLINGS {
-            // Directions join as the filling's own error sinks below them; sooner, they would fit that error.
-            let spectrum = Self::of(batch.view(), None, rank.unwrap_or(most));
-            let residual = project_out(batch.view(), spectrum.signal.basis.view());
+            let Self { signal, .. } = Self::of(batch.view(), None, rank.unwrap_or(most));
+            let residual = project_out(batch.view(), signal.basis.slice(s![..allowed.min(signal.rank()), ..]));
             let (mut moved, mut whole) = (0.0, 0.0);
             Zip::from(&mut *batch).and(&residual).and(&missing).for_each(|value, residual, &missing| {
                 whole += residual * residual;
@@ -66,8 +69,9 @@ impl Spectrum {
                     (*value, moved) = (*value - residual, moved + residual * residual);
                 }
             });
-            if moved <= 1e-4 * whole {
-                break;
+            if moved <= SETTLED * whole {
+                let Some(next) = signal.energies.get(allowed) else { break };
+                allowed = signal.energies.iter().take_while(|&energy| 4.0 * energy > *next).count();
             }
         }
         Self::of(batch.view(), rank, most)

@@ -6,6 +6,9 @@ use super::Real;
 use super::cluster_pca::{ClusterPca, Clusters};
 use super::pca::{Keep, Subspace, combine, eigen, gram, projection_pca};
 
+/// Batches between repairs of the basis's rounding errors.
+const MEND_EVERY: usize = 8;
+
 /// When and how the subspace is updated.
 #[derive(Clone, Debug)]
 pub struct Schedule {
@@ -122,24 +125,24 @@ impl<T: Real> Tracker<T> {
         }
         let amended = std::mem::take(&mut self.amended);
         if amended {
-            self.rotate(1.0, Keep::leading(usize::MAX));
+            self.rotate(1.0, Keep::leading(usize::MAX), true);
         }
         replaced | amended | self.add() | self.fade()
     }
 
-    /// Rewrites some entries of every direction, so that `coefficients` give those entries the new values.
+    /// Changes the basis as little as it takes for `coefficients` to give some entries these `changes` more.
     ///
     /// This is for an abrupt local change, which the paper's slow-change assumption excludes.
-    pub fn amend(&mut self, coefficients: ArrayView1<f64>, values: &[(usize, T)]) {
+    pub fn amend(&mut self, coefficients: ArrayView1<f64>, changes: &[(usize, T)]) {
         let squared_length = coefficients.dot(&coefficients).max(f64::MIN_POSITIVE);
         for (mut direction, coefficient) in self.subspace.basis.outer_iter_mut().zip(coefficients) {
-            for &(entry, value) in values {
-                direction[entry] = value * T::of(coefficient / squared_length);
+            for &(entry, change) in changes {
+                direction[entry] += change * T::of(coefficient / squared_length);
             }
         }
         for mut vector in self.batch.outer_iter_mut().take(self.filled) {
-            for &(entry, value) in values {
-                vector[entry] = value;
+            for &(entry, change) in changes {
+                vector[entry] += change;
             }
         }
         self.amended = true;
@@ -184,7 +187,9 @@ impl<T: Real> Tracker<T> {
 
     fn fade(&mut self) -> bool {
         match self.schedule.deletion {
-            Deletion::Fading { memory, keep } if self.adding.is_none() => self.rotate(memory, keep),
+            Deletion::Fading { memory, keep } if self.adding.is_none() => {
+                self.rotate(memory, keep, (self.time / self.batch.nrows()).is_multiple_of(MEND_EVERY))
+            }
             _ => return false,
         }
         true
@@ -192,10 +197,10 @@ impl<T: Real> Tracker<T> {
 
     /// Turns the basis to the eigenvectors of `memory × its covariance + (1 − memory) × the batch's`.
     ///
-    /// Whitening by the basis's own Gram matrix makes the result orthonormal again, so rounding never builds up.
-    fn rotate(&mut self, memory: f64, keep: Keep) {
+    /// With `mend`, whitening by the basis's own Gram matrix makes the result orthonormal again.
+    fn rotate(&mut self, memory: f64, keep: Keep, mend: bool) {
         let Subspace { basis, energies } = &self.subspace;
-        let overlaps = gram(basis.view());
+        let overlaps = if mend { gram(basis.view()) } else { Array2::eye(basis.nrows()) };
         let (lengths, axes) = eigen(&overlaps);
         let independent = lengths.iter().take_while(|&&length| length > 1e-4).count();
         let whiten = &axes.slice(s![..independent, ..]) / &lengths.slice(s![..independent]).sqrt().insert_axis(Axis(1));
