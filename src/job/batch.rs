@@ -148,7 +148,7 @@ fn standing(video: &Found, output: &Path, settings: &Settings) -> VideoRow {
         {
             VideoRow::of(&video.name, &report)
         }
-        _ if holds_results(&folder) && folder.join("report.json").exists() => outdated(),
+        _ if holds_results(&folder) => outdated(),
         _ => VideoRow::bare(&video.name, Outcome::Pending, String::new()),
     }
 }

@@ -61,13 +61,25 @@ impl<'a> Clip<'a> {
 
     /// How many frames [`Clip::frames`] should give, going by the header.
     pub fn expected_frames(&self, reader: &Reader) -> Option<u64> {
-        let format = reader.format();
+        let (skipped, last) = self.bounds(reader);
+        Some(last.into_iter().chain(reader.format().expected_frames).min()?.saturating_sub(skipped))
+    }
+
+    /// The first damage that `reader` has met in the clip, or in its `first` frames, in words.
+    pub fn damage(&self, reader: &Reader, first: Option<u64>) -> Option<String> {
+        let (skipped, last) = self.bounds(reader);
+        reader.damage(
+            skipped.saturating_add(1)..=first.map(|count| skipped.saturating_add(count)).or(last).unwrap_or(u64::MAX),
+        )
+    }
+
+    /// The frames before `start`, and the number of the frame at `end`; for a time, going by the usual rate.
+    fn bounds(&self, reader: &Reader) -> (u64, Option<u64>) {
         let frames = |span: Span, offset: u64| match span {
             Span::Frames(number) => number - offset,
-            Span::Seconds(seconds) => (seconds * format.rate()).round() as u64,
+            Span::Seconds(seconds) => (seconds * reader.format().rate()).round() as u64,
         };
-        let last = [self.settings.end.map(|end| frames(end, 0)), format.expected_frames].into_iter().flatten().min()?;
-        Some(last.saturating_sub(self.settings.start.map_or(0, |start| frames(start, 1))))
+        (self.settings.start.map_or(0, |start| frames(start, 1)), self.settings.end.map(|end| frames(end, 0)))
     }
 
     /// Reads the training prefix. Say whether another reading will follow.
@@ -109,7 +121,7 @@ impl<'a> Clip<'a> {
             let cause = format!("--train asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
             return Err(Error::file(self.path(), format!("{cause}; ask for fewer, or leave --train out")));
         }
-        Ok(Prefix { trainer, frames: count, damage: reader.damage().map(String::from) })
+        Ok(Prefix { trainer, frames: count, damage: self.damage(&reader, complete.then_some(count)) })
     }
 
     /// Why a reading gave nothing.

@@ -61,7 +61,7 @@ pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control
     let sensing = sensing.as_deref().map(|path| operator(path, length)).transpose()?;
     let unmix =
         mixing.as_deref().map(|path| operator(path, length).map(|mixing| pseudoinverse(&mixing))).transpose()?;
-    let folder = Folder::claim(output, &FILES, control.overwrite, &inputs)?;
+    let folder = Folder::claim("decompose", output, &FILES, control.overwrite, &inputs)?;
 
     let sparse_length = sensing.as_ref().map_or(length, Array2::ncols);
     let mut low_rank = MatrixWriter::create(
@@ -170,6 +170,12 @@ fn training_steps(input: &Path, settings: &MatrixSettings, steps: usize, length:
     let held = train.max(recipe.cluster_alpha).max(recipe.alpha.unwrap_or(0));
     let along = if settings.input.time_in_rows { "rows" } else { "columns (see --time-in-rows)" };
     let fault = match () {
+        () if recipe.rank.is_some_and(|rank| rank >= length || rank > train) => {
+            format!("rank must be below its {length} entries, and at most its {train} training steps")
+        }
+        () if recipe.change_times.last().is_some_and(|&time| time > steps) => {
+            format!("change_times goes past its {steps} steps")
+        }
         () if train > steps => format!("--train asks for {train} steps, but it has only {steps} {along}"),
         () if held.saturating_mul(length) > MOST_ENTRIES || train.min(length) > MOST_SIDE => format!(
             "learning from {held} steps of {length} entries is past the limits ({MOST_ENTRIES} values, and {MOST_SIDE} on the \

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::folder::holds_results;
+use super::folder::is_result;
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -33,8 +33,9 @@ pub fn discover(roots: &[PathBuf], output: &Path) -> Result<Vec<Found>> {
     }
 
     let wanted = |entry: &DirEntry| {
-        let ours = || {
-            entry.file_type().is_dir() && (holds_results(entry.path()) || entry.path().canonicalize().ok() == output)
+        let ours = || match entry.file_type().is_dir() {
+            true => is_result(entry.path()) || entry.path().canonicalize().ok() == output,
+            false => is_video(entry.path()) && is_result(entry.path()),
         };
         entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || ours())
     };

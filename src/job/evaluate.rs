@@ -43,11 +43,9 @@ pub fn evaluate(
 ) -> Result<Evaluation> {
     let pictures = open_masks(masks, control)?;
     let mut ground = GroundTruth::open(truth, truth_offset, control)?;
-    if let Some(output) = output.filter(|output| output.join(FRAME_LOG).exists()) {
-        return Err(Error::file(output, "it holds a separation; choose another folder with -o"));
-    }
-    let folder =
-        output.map(|output| Folder::claim(output, &[ERRORS], control.overwrite, &[masks, truth])).transpose()?;
+    let folder = output
+        .map(|output| Folder::claim("evaluate", output, &[ERRORS], control.overwrite, &[masks, truth]))
+        .transpose()?;
     let drawings = folder.as_ref().map(|folder| folder.file(ERRORS));
     drawings.iter().try_for_each(|drawings| std::fs::create_dir(drawings).at(drawings, "create"))?;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Table;
 
-use super::layers::{Checked, checked, in_range, read_table};
+use super::layering::{Checked, checked, in_range, read_table};
 use crate::lab::recovery::SparseSignal;
 use crate::lab::signal::Signal;
 use crate::lab::tracking::{BIN, Method, Rival};
@@ -123,7 +123,9 @@ impl Checked for File {
 impl Checked for RivalEntry {
     fn check(&self) -> Result<(), String> {
         match self.rival {
-            Rival::Pcp { window } => in_range("window", window, 1..=1_000_000),
+            Rival::Pcp { window, tolerance } => {
+                in_range("window", window, 1..=1_000_000).and(in_range("tolerance", tolerance, 0.0..=1.0))
+            }
             Rival::Grasta { step } => in_range("step", step, 0.0..=1.0),
         }
     }

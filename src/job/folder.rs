@@ -24,11 +24,14 @@ const REPLACED: &str = ".replaced.json";
 #[derive(Serialize, Deserialize)]
 struct Stamped<T> {
     program: String,
+    command: String,
     version: String,
     #[serde(flatten)]
     report: T,
     /// The files and folders of numbered pictures that the run wrote, and so may replace.
     files: Vec<String>,
+    /// Each one's bytes, or its number of pictures.
+    sizes: Vec<u64>,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +39,7 @@ struct Nothing {}
 
 pub struct Folder {
     path: PathBuf,
+    command: &'static str,
     names: Vec<String>,
     /// The folders that this run made, innermost first, to be removed if it fails.
     made: Vec<PathBuf>,
@@ -43,11 +47,17 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Takes `path` for a run that will write `names` and a report, and that reads `inputs`.
-    pub fn claim(path: &Path, names: &[&str], overwrite: bool, inputs: &[&Path]) -> Result<Self> {
+    /// Takes `path` for a run of `command` that will write `names` and a report, and that reads `inputs`.
+    pub fn claim(
+        command: &'static str,
+        path: &Path,
+        names: &[&str],
+        overwrite: bool,
+        inputs: &[&Path],
+    ) -> Result<Self> {
         let made = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
         let (made, names) = (made.map(Path::to_owned).collect(), names.iter().map(|&name| name.to_owned()).collect());
-        let mut folder = Self { path: path.to_owned(), names, made, lock: None };
+        let mut folder = Self { path: path.to_owned(), command, names, made, lock: None };
         fs::create_dir_all(path).at(path, "create")?;
         folder.lock = Some(lock(path)?);
 
@@ -73,38 +83,53 @@ impl Folder {
 
     /// Writes the report, and puts everything in place.
     pub fn commit(self, report: &impl Serialize) -> Result<()> {
-        let files = self.names.iter().filter(|name| self.file(name).exists()).cloned().collect();
-        let stamped = Stamped { program: PROGRAM.into(), version: env!("CARGO_PKG_VERSION").into(), report, files };
+        let (files, sizes) =
+            self.names.iter().filter_map(|name| Some((name.clone(), size_of(&self.file(name))?))).unzip();
+        let stamped = Stamped {
+            program: PROGRAM.into(),
+            command: self.command.into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            report,
+            files,
+            sizes,
+        };
         self.write(".report", serde_json::to_string_pretty(&stamped).at(&self.path, "report on")? + "\n")?;
         fs::rename(self.file(".report"), self.file(REPORT)).and_then(|()| self.move_in()).at(&self.path, "write in")
     }
 
     fn check_replaceable(&self, overwrite: bool, inputs: &[&Path]) -> Result<()> {
-        let mut ours = written_by(&self.path.join(REPORT));
-        if let Some(ours) = &mut ours {
-            ours.push(REPORT.into());
+        let elsewhere = "choose another folder with -o";
+        let earlier = stamp_of(&self.path.join(REPORT));
+        if let Some(other) = earlier.as_ref().map(|stamp| &stamp.command).filter(|&command| command != self.command) {
+            return Err(Error::file(&self.path, format!("it holds the results of `reprocs {other}`; {elsewhere}")));
         }
-        let ours = ours.unwrap_or_default();
+        let within = |input: &Path, folder: &Path| {
+            input
+                .canonicalize()
+                .ok()
+                .zip(folder.canonicalize().ok())
+                .is_some_and(|(input, folder)| input.starts_with(folder))
+        };
+        if inputs.iter().any(|input| within(input, &self.path) && within(&self.path, input)) {
+            return Err(Error::file(
+                &self.path,
+                format!("the results would be mixed with this input's pictures; {elsewhere}"),
+            ));
+        }
+
+        let ours = earlier.map_or(Vec::new(), |stamp| [stamp.files, vec![REPORT.into()]].concat());
         for name in self.names.iter().chain(&ours).map(String::as_str).chain([REPORT]) {
             let target = self.path.join(name);
-            let holds = |input: &&Path| {
-                input
-                    .canonicalize()
-                    .ok()
-                    .zip(target.canonicalize().ok())
-                    .is_some_and(|(input, it)| input.starts_with(it))
-            };
-            if inputs.iter().any(holds) {
-                return Err(Error::file(target, "the results would replace this input; choose another folder with -o"));
+            if inputs.iter().any(|input| within(input, &target)) {
+                return Err(Error::file(target, format!("the results would replace this input; {elsewhere}")));
             }
-            let in_the_way = if target.is_dir() {
-                numbered_pictures(&target).next().is_some()
-            } else {
-                target.is_symlink() || target.exists()
-            };
-            if in_the_way && !ours.iter().any(|own| own == name) {
-                let cause = "no report.json here says that reprocs wrote it, so not even --overwrite replaces it";
-                return Err(Error::file(target, format!("{cause}; move it, or choose another folder with -o")));
+            // We write no links, and folders only of numbered pictures, under names with no extension.
+            let wrong_kind =
+                target.is_symlink() || (target.exists() && target.is_dir() != target.extension().is_none());
+            let taken = target.is_file() || numbered_pictures(&target).next().is_some();
+            if wrong_kind || (taken && !ours.iter().any(|own| own == name)) {
+                let cause = "it is not known to be an earlier result, so not even --overwrite replaces it";
+                return Err(Error::file(target, format!("{cause}; move it, or {elsewhere}")));
             }
         }
         if !ours.is_empty() && !overwrite {
@@ -117,7 +142,7 @@ impl Folder {
     /// Replaces the earlier results with the staged ones. It can be started again at any point.
     fn move_in(&self) -> io::Result<()> {
         absent_is_fine(fs::rename(self.path.join(REPORT), self.file(REPLACED)))?;
-        for target in written_by(&self.file(REPLACED)).unwrap_or_default().iter().map(|name| self.path.join(name)) {
+        for target in written_by(&self.file(REPLACED)).iter().map(|name| self.path.join(name)) {
             if target.is_dir() {
                 numbered_pictures(&target).try_for_each(fs::remove_file)?;
                 // It stays if the user keeps files of their own in it.
@@ -128,7 +153,7 @@ impl Folder {
         }
         absent_is_fine(fs::remove_file(self.file(REPLACED)))?;
 
-        for name in written_by(&self.file(REPORT)).unwrap_or_default() {
+        for name in written_by(&self.file(REPORT)) {
             let (staged, target) = (self.file(&name), self.path.join(&name));
             if staged.is_dir() && target.is_dir() {
                 let into = |picture: &Path| target.join(picture.file_name().unwrap_or_default());
@@ -180,15 +205,20 @@ fn lock(folder: &Path) -> Result<File> {
     }
 }
 
-/// Whether a folder holds a run's results, or a run under way.
+/// Whether a folder holds a run's results.
 pub fn holds_results(folder: &Path) -> bool {
-    written_by(&folder.join(REPORT)).is_some() || folder.join(STAGING).exists()
+    stamp_of(&folder.join(REPORT)).is_some()
 }
 
-/// The report in `folder`, if this version wrote it and all its files are still there.
+/// Whether a run wrote this file or folder.
+pub fn is_result(path: &Path) -> bool {
+    written_by(&path.with_file_name(REPORT)).iter().any(|name| path.ends_with(name))
+}
+
+/// The report in `folder`, if this version wrote it and all its files are still whole.
 pub fn whole_report<T: DeserializeOwned>(folder: &Path) -> Option<T> {
     let stamped: Stamped<T> = serde_json::from_slice(&fs::read(folder.join(REPORT)).ok()?).ok()?;
-    let whole = stamped.files.iter().all(|name| folder.join(name).exists());
+    let whole = stamped.files.iter().zip(&stamped.sizes).all(|(name, &size)| size_of(&folder.join(name)) == Some(size));
     (whole && stamped.version == env!("CARGO_PKG_VERSION")).then_some(stamped.report)
 }
 
@@ -201,11 +231,15 @@ pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
     file.persist(path).map(drop).at(path, "write")
 }
 
-/// The names that a report of ours lists. None leads out of the folder, whoever has edited the report.
-fn written_by(report: &Path) -> Option<Vec<String>> {
-    let stamped: Stamped<Nothing> = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
-    let plain = |name: &String| Path::new(name).file_name().is_some_and(|last| last == name.as_str());
-    (stamped.program == PROGRAM).then(|| stamped.files.into_iter().filter(plain).collect())
+/// The stamp of a report of ours. None of its names leads out of the folder, whoever has edited it.
+fn stamp_of(report: &Path) -> Option<Stamped<Nothing>> {
+    let mut stamp: Stamped<Nothing> = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
+    stamp.files.retain(|name| Path::new(name).file_name().is_some_and(|last| last == name.as_str()));
+    (stamp.program == PROGRAM).then_some(stamp)
+}
+
+fn written_by(report: &Path) -> Vec<String> {
+    stamp_of(report).map_or(Vec::new(), |stamp| stamp.files)
 }
 
 /// The name of the picture for a frame.
@@ -217,6 +251,12 @@ fn numbered_pictures(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let numbered = |name: &str| Some(numbered_picture(name.strip_suffix(".png")?.parse().ok()?) == name);
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(move |entry| entry.file_name().to_str().and_then(numbered) == Some(true)).map(|entry| entry.path())
+}
+
+fn size_of(path: &Path) -> Option<u64> {
+    path.metadata()
+        .ok()
+        .map(|metadata| if metadata.is_dir() { numbered_pictures(path).count() as u64 } else { metadata.len() })
 }
 
 fn absent_is_fine(result: io::Result<()>) -> io::Result<()> {

@@ -9,7 +9,7 @@ use super::clip::Clip;
 use super::folder::Folder;
 use super::pipeline::Timesheet;
 use super::report::Tally;
-use super::{Checked, Control, Progress, Settings};
+use super::{Checked, Control, Progress, Settings, Span, Status};
 use crate::error::At;
 use crate::lab::plot::svg;
 use crate::lab::survey::Survey;
@@ -26,6 +26,10 @@ const MOST_ENTRIES: usize = 200_000_000;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Inspection {
+    /// `Partial` if the video is damaged.
+    pub status: Status,
+    /// What the user should know of the input, in sentences.
+    pub warnings: Vec<String>,
     /// The measures of the paper's Section IX-A.
     #[serde(flatten)]
     pub survey: Survey,
@@ -46,12 +50,11 @@ pub fn inspect(
     control: &Control,
 ) -> Result<Inspection> {
     settings.check().map_err(Error::Usage)?;
-    let folder = Folder::claim(output, &[PLOT], control.overwrite, &[input])?;
-    let (vectors, tally) = if input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
-        let mut reader = MatrixReader::open(input, time_in_rows)?;
-        (reader.read(0..reader.steps.min(MOST_STEPS).min(MOST_ENTRIES / reader.length))?, None)
+    let folder = Folder::claim("inspect", output, &[PLOT], control.overwrite, &[input])?;
+    let (vectors, tally, damage) = if input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+        (steps(input, settings, time_in_rows)?, None, None)
     } else {
-        backgrounds(input, settings, control).map(|(vectors, tally)| (vectors, Some(tally)))?
+        backgrounds(input, settings, control).map(|(vectors, tally, damage)| (vectors, Some(tally), damage))?
     };
     if vectors.nrows() < 8 {
         return Err(Error::file(
@@ -60,7 +63,9 @@ pub fn inspect(
         ));
     }
     (control.progress)(Progress { task: "examining", done: 0, total: None });
-    let inspection = judge(Survey::of(vectors), tally);
+    let status = if damage.is_some() { Status::Partial } else { Status::Complete };
+    let warnings = damage.iter().map(|damage| format!("{}: {damage}", input.display())).collect();
+    let inspection = Inspection { status, warnings, ..judge(Survey::of(vectors), tally) };
     control.carry_on()?;
     let title = input.file_name().unwrap_or(input.as_os_str()).to_string_lossy();
     folder.write(PLOT, svg(&title, &inspection.survey.panels()).at(&folder.file(PLOT), "draw")?)?;
@@ -68,8 +73,19 @@ pub fn inspect(
     Ok(inspection)
 }
 
+fn steps(input: &Path, settings: &Settings, time_in_rows: bool) -> Result<Array2<f64>> {
+    let mut reader = MatrixReader::open(input, time_in_rows)?;
+    let step = |position: Option<Span>, default: usize| match position {
+        Some(Span::Seconds(_)) => Err(Error::Usage("a matrix has no times; give --start and --end as steps".into())),
+        Some(Span::Frames(number)) => Ok((number as usize).min(reader.steps)),
+        None => Ok(default),
+    };
+    let (first, last) = (step(settings.start, 1)? - 1, step(settings.end, reader.steps)?);
+    reader.read(first..last.min(first + MOST_STEPS.min(MOST_ENTRIES / reader.length)))
+}
+
 /// Each frame's luma at a small size with its objects taken out, since the assumptions are about the background.
-fn backgrounds(input: &Path, settings: &Settings, control: &Control) -> Result<(Array2<f64>, Tally)> {
+fn backgrounds(input: &Path, settings: &Settings, control: &Control) -> Result<(Array2<f64>, Tally, Option<String>)> {
     let settings = Settings { resolution: RESOLUTION, ..settings.clone() };
     let clip = Clip::open(input, &settings, control)?;
     let mut separator = clip.prefix(true, &Timesheet::default())?.trainer.finish();
@@ -88,13 +104,12 @@ fn backgrounds(input: &Path, settings: &Settings, control: &Control) -> Result<(
         (control.progress)(Progress { task: "reading", done: tally.frames, total });
     }
     control.carry_on()?;
-    Ok((vectors.ok_or_else(|| clip.no_frames())?, tally))
+    Ok((vectors.ok_or_else(|| clip.no_frames())?, tally, clip.damage(&reader, None)))
 }
 
 fn judge(survey: Survey, video: Option<Tally>) -> Inspection {
     let Survey { variation, rank_90, signal_rank, signal_share, block, denseness, first_size, .. } = survey;
     let (rank, added) = (rank_90.min(signal_rank), survey.new_directions.iter().copied().max().unwrap_or(0));
-    let unexplained = variation * (1.0 - signal_share).max(0.0).sqrt();
     // In video, changes of a level or two matter to nothing, whatever their shape.
     let calm = video.is_some() && variation < 2.5;
     let low_rank = signal_share >= 0.8 && 4 * rank <= survey.steps.min(survey.length);
@@ -104,14 +119,14 @@ fn judge(survey: Survey, video: Option<Tally>) -> Inspection {
     let mut suggestions = Vec::new();
     findings.push(match () {
         () if calm => format!("the background barely changes ({variation:.1} levels), so any rank will do"),
-        () if low_rank => format!("it is low-rank: {signal_rank} directions stand above the noise, and hold {:.0}% of its changes", 100.0 * signal_share),
-        () => format!("it is not low-rank: {:.0}% of its changes are noise to any subspace, so outliers must stand well above {unexplained:.2}", 100.0 * (1.0 - signal_share)),
+        () if low_rank => format!("it is low-rank: {rank} directions hold {:.0}% of its changes", 100.0 * signal_share.min(0.9)),
+        () => format!("it is not low-rank: it takes {rank_90} directions to hold 90% of its changes, so outliers must stand well above {variation:.2}"),
     });
     if !calm && added > 0 && first_size > 0.3 {
         findings.push(format!(
             "new directions come abruptly, up to {added} in {block} steps; expect brief errors after each"
         ));
-        suggestions.push(format!("--train {}", (3 * block).max(400).min(survey.steps / 2)));
+        suggestions.extend((survey.steps >= 800).then(|| format!("--train {}", survey.steps / 2)));
     }
     if !calm && denseness > 0.7 {
         findings.push(
@@ -121,13 +136,11 @@ fn judge(survey: Survey, video: Option<Tally>) -> Inspection {
     match video {
         Some(_) if calm => suggestions.push("--set rank=4 (faster)".into()),
         Some(_) if low_rank && rank > 10 => suggestions.push(format!("--set rank={}", (rank + 2).min(64))),
-        Some(_) if !low_rank && unexplained > 3.0 => {
-            suggestions.push("--set resolution=90 (coarser cells average ripples out)".into())
-        }
+        Some(_) if !low_rank => suggestions.push("--config configs/presets/moving-water.toml".into()),
         None if low_rank && 5 * signal_rank > 200 => {
             suggestions.push(format!("--train {} --set max_rank={}", 5 * signal_rank, 2 * signal_rank))
         }
         _ => {}
     }
-    Inspection { survey, suitable, findings, suggestions }
+    Inspection { status: Status::Complete, survey, suitable, findings, suggestions, warnings: Vec::new() }
 }

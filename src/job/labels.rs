@@ -8,13 +8,14 @@ use image::{GrayImage, ImageFormat};
 use itertools::Itertools;
 
 use super::Control;
-use super::layers::read_text;
+use super::layering::read_text;
 use super::score::Truth;
 use crate::error::At;
 use crate::media::{Frame, Source, list_stills, read_levels, read_mask};
 use crate::scene::Mask;
 use crate::{Error, Result};
 
+const LABELS: [u8; 5] = [0, 50, 85, 170, 255];
 /// Levels up to here are nearest to CDnet's 0 (background) or 50 (shadow), and from here to its 255 (foreground).
 /// Those between are nearest to 85 or 170, and are not scored.
 const STILL: u8 = 67;
@@ -29,10 +30,15 @@ pub fn numbered(path: &Path, offset: i64, control: &Control) -> Result<Numbered<
         () if path.is_dir() => list_stills(path).at(path, "list")?,
         () if ImageFormat::from_path(path).is_ok() => vec![path.to_owned()],
         () => {
-            let frames = Source::open(path, None, &control.stop)?.read(1, false)?;
-            return Ok(Box::new(
-                frames.map_ok(move |frame| (frame.number.saturating_add_signed(offset), levels_of(&frame))),
-            ));
+            let (mut frames, path) = (Source::open(path, None, &control.stop)?.read(1, false)?, path.to_owned());
+            // After a lost frame, every number would be wrong.
+            let next = move || match (frames.next(), frames.damage(1..=u64::MAX)) {
+                (_, Some(damage)) => Some(Err(Error::file(&path, format!("{damage}, so it cannot be scored")))),
+                (frame, None) => {
+                    Some(frame?.map(|frame| (frame.number.saturating_add_signed(offset), levels_of(&frame))))
+                }
+            };
+            return Ok(Box::new(std::iter::from_fn(next)));
         }
     };
     let files: Vec<(i64, PathBuf)> =
@@ -41,7 +47,10 @@ pub fn numbered(path: &Path, offset: i64, control: &Control) -> Result<Numbered<
         return Err(Error::file(first, format!("it and {} are both frame {number}", second.display())));
     }
     match files.first() {
-        None => Err(Error::file(path, "it holds no picture with a frame number in its name, such as gt000123.png")),
+        None => Err(Error::file(
+            path,
+            "it holds no picture with a frame number in its name, such as 000123.png; masks come first, then truth, of one video",
+        )),
         Some((..1, file)) => {
             Err(Error::file(file, "frames are counted from 1; if these are counted from 0, give a truth offset of 1"))
         }
@@ -144,6 +153,15 @@ impl GroundTruth {
             return Err(Error::file(
                 &self.path,
                 format!("its frame {number} marks foreground with 1; mark it with 255"),
+            ));
+        }
+        let sample = picture.iter().step_by(97);
+        if 3 * sample.clone().filter(|level| LABELS.iter().all(|label| level.abs_diff(*label) > 6)).count()
+            > sample.len().max(30)
+        {
+            return Err(Error::file(
+                &self.path,
+                format!("its frame {number} is not labels: those are 0, 50, 85, 170 and 255"),
             ));
         }
         if let Some(file) = self.roi_file.take() {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use super::layers::{Checked, checked, in_range};
+use super::layering::{Checked, checked, in_range};
 use crate::subspace::{Algorithm, Recipe};
 
 /// Everything that decides the results of `decompose`. [`MatrixSettings::COMMENTED`] explains each key.

@@ -26,7 +26,7 @@ pub trait Sink: Send {
 
 impl Output {
     /// The file or folder that it is written to.
-    pub fn file_name(self) -> &'static str {
+    pub(super) fn file_name(self) -> &'static str {
         match self {
             Self::Background => "background.mp4",
             Self::Foreground => "foreground.mp4",

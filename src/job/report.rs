@@ -113,7 +113,7 @@ impl Tally {
         let mut found = Vec::new();
         if self.resets >= 3 && self.resets * UNSETTLED > self.frames {
             found.push(format!("the view changed {} times, so the camera seems to keep moving; {steady}", self.resets));
-        } else if 3 * self.unsteady > self.frames && share <= MOSTLY_FOREGROUND {
+        } else if 3 * self.unsteady > self.frames {
             found.push(format!(
                 "the whole background keeps changing, so faint objects are missed. If the camera is moving, {steady}"
             ));

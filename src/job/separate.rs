@@ -30,7 +30,7 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
     let clip = Clip::open(input, settings, control)?;
     let made_from = Provenance::of(input, settings);
     let inputs: Vec<&Path> = settings.files().chain([input]).collect();
-    let folder = Folder::claim(output, &file_names(settings), control.overwrite, &inputs)?;
+    let folder = Folder::claim("separate", output, &settings.file_names(), control.overwrite, &inputs)?;
 
     let timesheet = Timesheet::default();
     let prefix = settings.model.is_none().then(|| clip.prefix(true, &timesheet)).transpose()?;
@@ -45,7 +45,7 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
         format!("# Repeat this run with --config {SETTINGS}. `reprocs config` explains each key.\n{text}"),
     )?;
 
-    let damage = reader.damage().filter(|_| !control.stopped());
+    let damage = clip.damage(&reader, None).filter(|_| !control.stopped());
     let seconds = start.elapsed().as_secs_f64();
     let report = Report {
         status: match damage {
@@ -68,6 +68,10 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
         warnings: (damage
             .map(|damage| format!("{damage}; the {} frames that could be read were separated", log.frames)))
         .into_iter()
+        .chain(
+            (settings.model.is_some() && settings.train.is_some())
+                .then(|| "train was ignored, since a model was given".into()),
+        )
         .chain(log.misgivings())
         .map(|warning| format!("{}: {warning}", clip.path().display()))
         .collect(),
@@ -86,13 +90,17 @@ pub(super) fn separator(prefix: Option<Prefix>, settings: &Settings, size: (usiz
     }
 }
 
-fn file_names(settings: &Settings) -> Vec<&'static str> {
-    let mut names = vec![FRAME_LOG, SETTINGS];
-    names.extend(settings.outputs.iter().map(|output| output.file_name()));
-    if settings.outputs.iter().any(|output| output.is_video()) {
-        names.extend(preview::FILES);
+impl Settings {
+    /// The files and folders that a separation writes, beside its report.
+    pub fn file_names(&self) -> Vec<&'static str> {
+        let pictures = self.outputs.iter().any(|output| output.is_video()).then_some(preview::FILES);
+        self.outputs
+            .iter()
+            .map(|output| output.file_name())
+            .chain(pictures.into_iter().flatten())
+            .chain([FRAME_LOG, SETTINGS])
+            .collect()
     }
-    names
 }
 
 /// Sends every frame down the pipeline: decode, analyse, finish at full size, then each output in turn.

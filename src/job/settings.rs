@@ -6,7 +6,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::Value;
 
-use super::layers::{Checked, in_range};
+use super::layering::{Checked, in_range};
 use super::span::{Span, delay};
 use crate::scene;
 

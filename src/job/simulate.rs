@@ -68,7 +68,7 @@ pub fn simulate(
 ) -> Result<SimulationReport> {
     let start = Instant::now();
     let experiment = Experiment::read(file, trials, seed)?;
-    let folder = Folder::claim(output, &FILES, control.overwrite, &[file])?;
+    let folder = Folder::claim("simulate", output, &FILES, control.overwrite, &[file])?;
 
     let pairs = iproduct!(&experiment.cases, &experiment.contestants).collect_vec();
     let (total, done) = (Some(pairs.iter().map(|(_, contestant)| contestant.trials as u64).sum()), AtomicU64::new(0));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::layers::{checked, read_table};
+use super::layering::{checked, read_table};
 use super::{Checked, Layers, Settings};
 use crate::{Error, Result};
 

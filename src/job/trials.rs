@@ -26,12 +26,16 @@ const TURN: usize = 16;
 /// Frames kept for the contact sheet to choose from.
 const MOMENTS: usize = 8;
 
+/// A frame's number, its foreground's area, and its picture with the mask tinted.
+pub type Moment = (u64, usize, RgbImage);
+
 /// What one trial gave on one clip.
-pub struct Outcome {
+pub struct Tried {
     pub tally: Tally,
     pub confusion: Confusion,
-    /// Some frames, the same for every trial: number, foreground area, and the source with the mask tinted.
-    pub moments: Vec<(u64, usize, RgbImage)>,
+    /// Some frames, the same for every trial.
+    pub moments: Vec<Moment>,
+    pub damaged: bool,
 }
 
 struct Runner {
@@ -48,7 +52,7 @@ pub fn read_alike(a: &Settings, b: &Settings) -> bool {
 }
 
 /// Runs `trials`, which all read alike, in parallel. Returns their outcomes and any warnings.
-pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result<(Vec<Outcome>, Vec<String>)> {
+pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result<(Vec<Tried>, Vec<String>)> {
     let timesheet = Timesheet::default();
     let clip = Clip::open(&swept.input, trials[0], control)?;
     let mut ground =
@@ -92,9 +96,11 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
         control.carry_on()
     })?;
 
-    let mut warnings = Vec::from_iter(reader.damage().map(|damage| format!("{}: {damage}", swept.input.display())));
+    let mut warnings =
+        Vec::from_iter(clip.damage(&reader, None).map(|damage| format!("{}: {damage}", swept.input.display())));
+    let damaged = !warnings.is_empty();
     warnings.extend(ground.map(|ground| ground.finish(scored, format.size)).transpose()?.flatten());
-    Ok((runners.into_iter().map(|runner| runner.finish(&sources.kept)).collect(), warnings))
+    Ok((runners.into_iter().map(|runner| runner.finish(&sources.kept, damaged)).collect(), warnings))
 }
 
 impl Runner {
@@ -105,14 +111,15 @@ impl Runner {
         self.masks.offer(|| Ok((separation.mask.area(), mask_thumbnail(&separation.mask, small))))
     }
 
-    fn finish(self, sources: &[(u64, RgbImage)]) -> Outcome {
+    fn finish(self, sources: &[(u64, RgbImage)], damaged: bool) -> Tried {
         let tinted = |((area, mut picture), (number, source)): ((usize, RgbImage), &(u64, RgbImage))| {
             for ((level, &seen), tint) in picture.iter_mut().zip(source.iter()).zip([255, 0, 60].into_iter().cycle()) {
                 *level = if *level > 0 { seen.midpoint(tint) } else { seen };
             }
             (*number, area, picture)
         };
-        Outcome {
+        Tried {
+            damaged,
             tally: self.tally,
             confusion: self.confusion,
             moments: self.masks.kept.into_iter().zip(sources).map(tinted).collect(),

@@ -6,11 +6,11 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Control;
 use super::folder::Folder;
 use super::sweep::Sweep;
 use super::table::{Table, as_text};
-use super::trials::{self, Outcome};
+use super::trials::{self, Moment, Tried};
+use super::{Control, Status};
 use crate::Result;
 use crate::error::At;
 use crate::lab::plot::{Panel, Series, svg};
@@ -27,6 +27,8 @@ const FILES: [&str; 3] = ["trials.csv", "plot.svg", "best.toml"];
 pub struct TuneReport {
     /// Every trial: the best first if there is truth, and otherwise in order.
     pub trials: Vec<TrialRow>,
+    /// `Partial` if a clip is damaged.
+    pub status: Status,
     /// The time that the sweep took.
     pub seconds: f64,
     /// What the user should know, in sentences.
@@ -72,9 +74,9 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
         .map(|path| path.as_path())
         .collect_vec();
     inputs.iter().try_for_each(|path| path.metadata().map(drop).at(path, "open"))?;
-    let folder = Folder::claim(output, &names, control.overwrite, &[&inputs[..], &[file]].concat())?;
+    let folder = Folder::claim("tune", output, &names, control.overwrite, &[&inputs[..], &[file]].concat())?;
 
-    let mut outcomes: Vec<Vec<Outcome>> = sweep.trials.iter().map(|_| Vec::new()).collect();
+    let mut outcomes: Vec<Vec<Tried>> = sweep.trials.iter().map(|_| Vec::new()).collect();
     let mut warnings = Vec::new();
     for (index, clip) in sweep.clips.iter().enumerate() {
         for wave in 0..waves {
@@ -111,6 +113,7 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
         )?;
     }
     let report = TuneReport {
+        status: if outcomes.iter().flatten().any(|it| it.damaged) { Status::Partial } else { Status::Complete },
         trials: rows,
         seconds: start.elapsed().as_secs_f64(),
         warnings: warnings.into_iter().unique().collect(),
@@ -119,7 +122,7 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
     Ok(report)
 }
 
-fn row(sweep: &Sweep, trial: usize, outcomes: &[Outcome]) -> TrialRow {
+fn row(sweep: &Sweep, trial: usize, outcomes: &[Tried]) -> TrialRow {
     let measures = outcomes.iter().map(|outcome| outcome.confusion.measures()).collect_vec();
     let mean = |values: Vec<f64>| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
     // Finding nothing in a clip whose truth is empty leaves F undefined, and is perfect.
@@ -157,11 +160,11 @@ fn write_table(folder: &Folder, sweep: &Sweep, rows: &[TrialRow]) -> Result<()> 
 }
 
 /// A row for each trial, showing the frames that have the most foreground over all the trials.
-fn sheet(sweep: &Sweep, trials: Vec<(usize, Vec<(u64, usize, image::RgbImage)>)>) -> Sheet {
+fn sheet(sweep: &Sweep, trials: Vec<(usize, Vec<Moment>)>) -> Sheet {
     let area = |moment: &usize| trials.iter().filter_map(|(_, moments)| Some(moments.get(*moment)?.1)).sum::<usize>();
     let count = trials.iter().map(|(_, moments)| moments.len()).max().unwrap_or(0);
     let shown = (0..count).k_largest_by_key(SHEET_COLUMNS, area).collect_vec();
-    let row = |(trial, moments): (usize, Vec<(u64, usize, image::RgbImage)>)| {
+    let row = |(trial, moments): (usize, Vec<Moment>)| {
         let mut title = format!("#{} {}, ", trial + 1, sweep.describe(&sweep.trials[trial]));
         let chosen = moments.into_iter().enumerate().filter(|(moment, _)| shown.contains(moment));
         chosen

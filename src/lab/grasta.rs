@@ -20,8 +20,7 @@ pub struct Grasta {
 impl Grasta {
     /// Starts from the `known` leading directions of `training`, and `spare` random ones for changes to come.
     pub fn new(training: &Array2<f64>, known: usize, spare: usize, step: f64, generator: &mut Generator) -> Self {
-        let all = orthonormalised(training);
-        let start = all.joined(known.min(all.rank()), &Subspace::empty(training.ncols()));
+        let start = orthonormalised(training).leading(known);
         let random = projection_pca(
             gaussian(generator, (spare, training.ncols())).view(),
             start.basis.view(),

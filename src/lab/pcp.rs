@@ -7,16 +7,16 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, Zip, concatenate, s};
 use super::{Generator, gaussian, generator, orthonormalised};
 use crate::subspace::Subspace;
 
-/// It ends when `‖M − L − S‖ / ‖M‖` is below this.
-const TOLERANCE: f64 = 1e-7;
 /// The penalty grows by this factor each iteration.
 const GROWTH: f64 = 1.5;
 const MOST_ITERATIONS: usize = 100;
 /// Random directions tried each iteration, beside those that the last one kept.
 const PROBES: usize = 24;
 
-/// The sparse part of `data`, a vector a row, and the row space of the low-rank part. Gives up when `stopped`.
-pub fn pursue(data: ArrayView2<f64>, stopped: &dyn Fn() -> bool) -> (Array2<f64>, Subspace<f64>) {
+/// The sparse part of `data`, a vector a row, and the row space of the low-rank part.
+///
+/// It ends when `‖M − L − S‖ / ‖M‖` is below `tolerance`, or when it is `stopped`.
+pub fn pursue(data: ArrayView2<f64>, tolerance: f64, stopped: &dyn Fn() -> bool) -> (Array2<f64>, Subspace<f64>) {
     let (mut generator, mut subspace) = (generator(0, 0), Subspace::empty(data.ncols()));
     let lambda = 1.0 / (data.nrows().max(data.ncols()) as f64).sqrt();
     let spectral = leading(data, &subspace, &mut generator).energies.first().map_or(1.0, |energy| energy.sqrt());
@@ -51,7 +51,7 @@ pub fn pursue(data: ArrayView2<f64>, stopped: &dyn Fn() -> bool) -> (Array2<f64>
                 (*multiplier, gap) = (*multiplier + penalty * left, gap + left * left);
             },
         );
-        if gap <= TOLERANCE * TOLERANCE * whole {
+        if gap <= tolerance * tolerance * whole {
             break;
         }
         penalty *= GROWTH;

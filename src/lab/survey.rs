@@ -68,7 +68,7 @@ impl Survey {
         let rank_90 = holding(&eigenvalues, 0.9);
 
         // The paper "low-rankifies" to 90% of the energy; of those directions, the ones that are noise say nothing.
-        let kept = signal.joined(rank_90.min(signal.rank()), &Subspace::empty(length));
+        let kept = signal.leading(rank_90);
         let block = BLOCK.min(steps / 4).max(1);
         let (initial_rank, new_directions, growth) = follow_blocks(vectors.dot(&kept.basis.t()).view(), block);
         let early =
@@ -119,7 +119,7 @@ impl Survey {
                 Series::dots("", added.collect()),
             ),
             single(
-                "Growth of new directions",
+                if self.growth.is_empty() { "No new directions to grow" } else { "Growth of new directions" },
                 "step",
                 "coefficient over the largest",
                 Series::dots("", self.growth.clone()),
@@ -149,7 +149,7 @@ fn holding(eigenvalues: &[f64], share: f64) -> usize {
 fn follow_blocks(coefficients: ArrayView2<f64>, block: usize) -> (usize, Vec<usize>, Vec<(f64, f64)>) {
     let largest = |values: ArrayView2<f64>| values.fold(0.0, |most, value| value.abs().max(most));
     let (first, scale) = (orthonormalised(&coefficients.slice(s![..block, ..]).to_owned()), largest(coefficients));
-    let mut known = first.joined(holding(&first.energies, 0.9999), &Subspace::empty(coefficients.ncols()));
+    let mut known = first.leading(holding(&first.energies, 0.9999));
     let (initial_rank, floor) = (known.rank(), known.energies.last().copied().unwrap_or(0.0));
 
     let (mut added, mut growth) = (Vec::new(), Vec::new());

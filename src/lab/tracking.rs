@@ -16,7 +16,7 @@ pub const BIN: usize = 10;
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Rival {
     /// Batch PCP on all the data so far, every `window` steps from the first change.
-    Pcp { window: usize },
+    Pcp { window: usize, tolerance: f64 },
     /// GRASTA, told the greatest rank.
     Grasta { step: f64 },
 }
@@ -67,13 +67,13 @@ pub fn trial(signal: &Signal, method: &Method, seed: u64, trial: usize, stopped:
             step,
             &mut generator(!seed, trial),
         )),
-        Method::Rival(Rival::Pcp { window }) => {
+        Method::Rival(Rival::Pcp { window, tolerance }) => {
             return batches(
                 signal,
                 Sequence::new(signal, generator(seed, trial)),
                 sequence,
                 &training,
-                window,
+                (window, tolerance),
                 stopped,
             );
         }
@@ -99,7 +99,7 @@ fn batches(
     mut replay: Sequence,
     mut sequence: Sequence,
     training: &Array2<f64>,
-    window: usize,
+    (window, tolerance): (usize, f64),
     stopped: &dyn Fn() -> bool,
 ) -> Vec<Point> {
     let mut data = Array2::zeros((signal.steps, signal.length));
@@ -111,7 +111,7 @@ fn batches(
         (Curve::default(), signal.changes.first().map_or(signal.train, |change| change.time - 1));
     while replay.time < signal.steps && !stopped() {
         end = end.saturating_add(window).min(signal.steps);
-        let (sparse, subspace) = pcp::pursue(data.slice(s![..end, ..]), stopped);
+        let (sparse, subspace) = pcp::pursue(data.slice(s![..end, ..]), tolerance, stopped);
         while replay.time < end {
             let sample = replay.draw();
             curve.add(&replay, &sample, sparse.row(replay.time - 1), &subspace);

@@ -21,7 +21,7 @@ pub struct Demuxer {
     stream: usize,
     started: bool,
     ended: bool,
-    /// Whether anything has been lost or patched up since the first frame.
+    /// Whether anything has been lost or patched up since this was last cleared.
     pub damaged: bool,
 }
 
@@ -30,8 +30,9 @@ impl Demuxer {
     pub fn open(io: StreamIo, path: &Path, threads: usize) -> Result<Self, String> {
         // A playlist may name other files, but never the network; and a percent sign in a name is no pattern.
         let options = Dictionary::from_iter([("protocol_whitelist", "file"), ("pattern_type", "none")]);
-        let input = format::input_from_stream(io, Some(&format!("file:{}", path.display())), Some(options))
-            .map_err(|cause| format!("it is not a video that FFmpeg can read ({cause})"))?;
+        let input = format::input_from_stream(io, Some(&format!("file:{}", path.display())), Some(options)).map_err(
+            |cause| format!("it is not a video that FFmpeg can read, or is an MP4 cut off before its index ({cause})"),
+        )?;
 
         let is_video = |stream: &Stream| {
             stream.parameters().medium() == media::Type::Video

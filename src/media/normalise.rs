@@ -108,6 +108,12 @@ impl Normaliser {
         }
         let tone_mapped = needs_tone_mapping(kind.colour);
         if tone_mapped {
+            if kind.colour.primaries == Primaries::Unspecified {
+                chain.push("setparams=color_primaries=bt2020".into());
+            }
+            if kind.colour.matrix == Space::Unspecified {
+                chain.push("setparams=colorspace=bt2020nc".into());
+            }
             // Diffuse white is 203 nits in both kinds of HDR (ITU-R BT.2408); only the highlights are compressed.
             chain.push(
                 "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:param=0.5:desat=0".into(),

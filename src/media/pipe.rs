@@ -16,10 +16,17 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    /// Reads `stream` on a thread of its own, so that a writer that stalls cannot keep `stop` from being seen.
-    pub fn new(mut stream: impl Read + Send + 'static, stop: Arc<AtomicBool>) -> io::Result<Self> {
+    /// Opens and reads a stream on a thread of its own, so that a writer that stalls cannot keep `stop` from being seen.
+    pub fn new<R: Read>(
+        open: impl FnOnce() -> io::Result<R> + Send + 'static,
+        stop: Arc<AtomicBool>,
+    ) -> io::Result<Self> {
         let (sender, chunks) = crossbeam_channel::bounded(16);
         std::thread::spawn(move || {
+            let mut stream = match open() {
+                Ok(stream) => stream,
+                Err(cause) => return drop(sender.send(Err(cause))),
+            };
             let mut buffer = vec![0; 1 << 16];
             loop {
                 let chunk = stream.read(&mut buffer).map(|count| buffer[..count].to_vec());

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -40,7 +41,7 @@ impl Source {
         ffi::init();
         if path == Path::new("-") {
             let path = PathBuf::from("standard input");
-            let origin = Origin::Pipe(Pipe::new(std::io::stdin(), stop.clone()).at(&path, "buffer")?);
+            let origin = Origin::Pipe(Pipe::new(|| Ok(std::io::stdin()), stop.clone()).at(&path, "buffer")?);
             return Ok(Self { path, origin, rate });
         }
         let metadata = path.metadata().at(path, "open")?;
@@ -52,7 +53,8 @@ impl Source {
             }
             Origin::Stills(paths.into())
         } else if !metadata.is_file() {
-            Origin::Pipe(Pipe::new(File::open(path).at(path, "open")?, stop.clone()).at(path, "buffer")?)
+            let named = path.to_owned();
+            Origin::Pipe(Pipe::new(|| File::open(named), stop.clone()).at(path, "buffer")?)
         } else if metadata.len() == 0 {
             return Err(Error::file(path, "it is empty"));
         } else {
@@ -104,7 +106,18 @@ impl Source {
         let Normaliser { size, pixel_aspect, colour, .. } = normaliser;
         let format = Format { size, expected_frames, timing: clock.timing, pixel_aspect, colour };
         let (path, first) = (path.clone(), Some(first));
-        Ok(Reader { path, format, decoder, tally, first, normaliser, clock, stamps: VecDeque::new(), ended: false })
+        Ok(Reader {
+            path,
+            format,
+            decoder,
+            tally,
+            first,
+            normaliser,
+            clock,
+            stamps: VecDeque::new(),
+            stamped: 0,
+            ended: false,
+        })
     }
 }
 
@@ -117,29 +130,34 @@ enum Decoder {
 struct Tally {
     /// The number of the last frame. A picture that cannot be read keeps its number, so masks match their files.
     number: u64,
-    /// The first damage met, in words.
-    damage: Option<String>,
+    /// Each stretch of frame numbers near which there was damage.
+    damage: Vec<RangeInclusive<u64>>,
+}
+
+impl Tally {
+    /// Damage within this many frames of the last joins it, so that the list stays short.
+    const NEARBY: u64 = 100;
+
+    fn note_damage(&mut self) {
+        let joined = self.damage.pop_if(|last| last.end() + Self::NEARBY > self.number);
+        self.damage.push(joined.map_or(self.number, |last| *last.start())..=self.number);
+    }
 }
 
 impl Decoder {
     fn next(&mut self, tally: &mut Tally) -> Option<frame::Video> {
         loop {
             tally.number += 1;
-            match self {
-                Self::Container(demuxer) => {
-                    let frame = demuxer.next();
-                    if demuxer.damaged {
-                        tally
-                            .damage
-                            .get_or_insert_with(|| format!("it is damaged or cut off near frame {}", tally.number));
-                    }
-                    return frame;
-                }
-                Self::Stills(stills) => match stills.next()? {
-                    Ok(frame) => return Some(frame),
-                    Err(path) => tally.damage.get_or_insert_with(|| format!("{} cannot be decoded", path.display())),
-                },
+            let (frame, damaged) = match self {
+                Self::Container(demuxer) => (demuxer.next(), std::mem::take(&mut demuxer.damaged)),
+                Self::Stills(stills) => stills.next()?.map_or((None, true), |frame| (Some(frame), false)),
             };
+            if damaged {
+                tally.note_damage();
+            }
+            if frame.is_some() || matches!(self, Self::Container(_)) {
+                return frame;
+            }
         }
     }
 }
@@ -155,6 +173,7 @@ pub struct Reader {
     clock: Clock,
     /// The numbers and ticks of the frames inside the normaliser.
     stamps: VecDeque<(u64, i64)>,
+    stamped: u64,
     ended: bool,
 }
 
@@ -163,9 +182,14 @@ impl Reader {
         &self.format
     }
 
-    /// The first damage met so far, in words.
-    pub fn damage(&self) -> Option<&str> {
-        self.tally.damage.as_deref()
+    /// The first damage met so far among these frames, in words.
+    pub fn damage(&self, numbers: RangeInclusive<u64>) -> Option<String> {
+        let near =
+            self.tally.damage.iter().find(|near| near.start() <= numbers.end() && near.end() >= numbers.start())?;
+        Some(match &self.decoder {
+            Decoder::Container(_) => format!("it is damaged or cut off near frame {}", near.start()),
+            Decoder::Stills(stills) => format!("{} cannot be decoded", stills.path(*near.start())?.display()),
+        })
     }
 }
 
@@ -177,6 +201,9 @@ impl Iterator for Reader {
             let decoded = self.first.take().or_else(|| self.decoder.next(&mut self.tally));
             self.ended = decoded.is_none();
             if let Some(frame) = &decoded {
+                // A picture that cannot be read keeps its time too.
+                (self.stamped + 1..self.tally.number).for_each(|_| _ = self.clock.tick(None));
+                self.stamped = self.tally.number;
                 self.stamps.push_back((self.tally.number, self.clock.tick(frame.timestamp())));
             }
             if let Err(error) = self.normaliser.push(decoded).at(&self.path, "convert the frames of") {

@@ -36,8 +36,13 @@ impl Stills {
         self.paths.len() as u64
     }
 
-    /// The next picture, or the path of one that cannot be decoded.
-    pub fn next(&mut self) -> Option<Result<frame::Video, &Path>> {
+    /// The file of frame `number`.
+    pub fn path(&self, number: u64) -> Option<&PathBuf> {
+        self.paths.get(number as usize - 1)
+    }
+
+    /// The next picture, or `Some(None)` for one that cannot be decoded.
+    pub fn next(&mut self) -> Option<Option<frame::Video>> {
         if self.decoded.is_empty() {
             let (first, others) =
                 self.paths[self.taken..(self.taken + self.threads).min(self.paths.len())].split_first()?;
@@ -48,7 +53,7 @@ impl Stills {
             });
         }
         self.taken += 1;
-        Some(self.decoded.pop_front()?.ok_or(&self.paths[self.taken - 1]))
+        self.decoded.pop_front()
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Enlarger<'a> {
 fn widen(row: &[f32], factor: usize, out: &mut [f32]) {
     #[inline(always)]
     fn between(row: &[f32], factor: usize, out: &mut [f32]) {
-        let first = if factor % 2 == 0 { 0.5 } else { 0.0 };
+        let first = if factor.is_multiple_of(2) { 0.5 } else { 0.0 };
         let scale = 1.0 / factor as f32;
         for (out, &left, &right) in izip!(out.chunks_exact_mut(factor), row, &row[1..]) {
             for (step, out) in out.iter_mut().enumerate() {

@@ -67,6 +67,7 @@ impl Separator {
         let directions = directions.ok_or(Error::Usage("the model's arrays do not fit together".into()))?;
 
         let subspace = Subspace { basis: directions.as_standard_layout().into_owned(), energies: energies.to_vec() };
+        let subspace = subspace.leading(options.rank);
         let detector =
             Detector::new(grid, Predictor::new(subspace, options.rank), noise.iter().copied().collect(), *agreement);
         let mut image = Image::black(width, height);

@@ -73,9 +73,13 @@ impl Steadier {
     }
 
     /// Whether the last frame could not be brought into place, or only at the end of the reach.
-    pub fn is_adrift(&self, grid: &Grid) -> bool {
+    /// Landmarks that are `hidden` cannot be expected to agree.
+    pub fn is_adrift(&self, grid: &Grid, hidden: &[u8]) -> bool {
         let furthest = self.shift.x.unsigned_abs().max(self.shift.y.unsigned_abs());
-        self.can_tell() && (self.agreement < CREDIBLE || furthest >= reach(grid) * grid.cell)
+        let visible = self.landmarks.iter().filter(|at| hidden[at.y * grid.width + at.x] == 0).count() as f32;
+        self.can_tell()
+            && (self.agreement * (self.landmarks.len() as f32) < CREDIBLE * visible
+                || furthest >= reach(grid) * grid.cell)
     }
 
     /// Finds the shift of `picture`, and writes its vector with that shift undone. `spare` is workspace.

@@ -90,7 +90,8 @@ impl Analyser {
             shift: steadier.shift,
             residual: residual_sizes(&work.frame, &work.background),
             background: work.background.clone(),
-            unsteady: steadier.is_adrift(grid) || sample.clone().sum::<f32>() > RESTLESS * sample.len() as f32,
+            unsteady: steadier.is_adrift(grid, &work.support.hidden)
+                || sample.clone().sum::<f32>() > RESTLESS * sample.len() as f32,
             mask: work.support.mask.clone(),
             hidden: work.support.hidden.clone(),
             rank: predictor.subspace().rank(),

@@ -61,7 +61,7 @@ impl<T: Real> ClusterPca<T> {
         let left = projection_pca(self.batch.view(), found.basis.view(), told.map_or(room, Keep::leading));
         let in_cluster = |energy: &&f64| told.is_some() || **energy * self.plan.spread >= left.energies[0];
         let size = left.energies.iter().take_while(in_cluster).count();
-        *found = found.joined(found.rank(), &left.joined(size, &Subspace::empty(self.batch.ncols())));
+        *found = found.joined(found.rank(), &left.leading(size));
 
         let last = self.sizes_left.as_ref().map_or(size == left.rank(), Vec::is_empty);
         let next = self.plan.continuous.then(|| Subspace::empty(self.batch.ncols()));

@@ -34,6 +34,11 @@ impl<T: Real> Subspace<T> {
         eigen(&gram(missed.view())).0.first().map_or(0.0, |top| top.max(0.0).sqrt())
     }
 
+    /// The first `rank` directions, or all if there are fewer.
+    pub(crate) fn leading(&self, rank: usize) -> Self {
+        self.joined(rank.min(self.rank()), &Self::empty(self.basis.ncols()))
+    }
+
     /// The first `rank` directions, followed by those of `other`.
     pub(crate) fn joined(&self, rank: usize, other: &Self) -> Self {
         let mut basis = Array2::zeros((rank + other.rank(), self.basis.ncols()));

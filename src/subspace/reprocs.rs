@@ -6,7 +6,7 @@ use super::{Bound, Projector, Real, Schedule, Subspace, Thresholds, Tracker};
 
 /// One measurement, split in two.
 pub struct Split<T> {
-    /// The low-rank part, ℓ̂, with any missing entries filled in.
+    /// The low-rank part, ℓ̂, with any missing entries filled in; NaN if they all were.
     pub low_rank: Array1<T>,
     /// The sparse part, ŝ: zero off the support.
     pub sparse: Array1<T>,
@@ -81,6 +81,9 @@ impl<T: Real> Reprocs<T> {
             let (count, energy) = self.outliers;
             self.outliers =
                 (count + 0.02 * (support.len() as f64 - count), energy + 0.02 * (sparse.dot(&sparse).into() - energy));
+        }
+        if missing.len() == measurement.len() {
+            low_rank.fill(T::nan());
         }
         self.previous_support.clone_from(&support);
         Split { low_rank, sparse, support }

@@ -25,21 +25,23 @@ impl Spectrum {
     /// more as the batch gets squarer. A rule by share of energy would lose the weak ones.
     pub fn of(batch: ArrayView2<f64>, rank: Option<usize>, most: usize) -> Self {
         let (count, length) = batch.dim();
-        let (none, side) = (Subspace::empty(length), count.min(length));
+        // An entry that is always zero, as a dead sensor's, would pass for the end of the signal.
+        let live = batch.axis_iter(Axis(1)).filter(|entry| entry.iter().any(|&value| value != 0.0)).count();
+        let (none, side) = (Subspace::empty(length), count.min(live));
         let all = projection_pca(batch, none.basis.view(), Keep::leading(side));
         let value = |index: usize| all.energies.get(index).copied().unwrap_or(0.0);
 
         let edge = (2.0 + 0.9 * side as f64 / count.max(length).max(1) as f64).powi(2) * value(side / 2);
         let above = all.energies.iter().take_while(|&&energy| energy > edge).count();
-        // The last two eigenvalues of square noise are tiny, and would look like a gap.
-        let last = if count.abs_diff(length) < 3 { side.saturating_sub(2) } else { side };
-        let gap = (1..last.min(all.rank() + 1)).rev().find(|&index| value(index - 1) > GAP * value(index));
+        // A gap among the last eigenvalues is only a repeated entry or step, unless nothing else stands out.
+        let last = if above == 0 && side < 4 { side } else { 3 * side / 4 };
+        let gap = (1..=last.min(all.rank())).rev().find(|&index| value(index - 1) > GAP * value(index));
         let rank = rank.unwrap_or(above.max(gap.unwrap_or(0)).min(most)).min(all.rank());
 
         let freedom = ((count - rank) * (length - rank)).max(1) as f64;
         Self {
             noise: all.energies[rank..].iter().sum::<f64>() * count as f64 / freedom,
-            signal: all.joined(rank, &none),
+            signal: all.leading(rank),
             eigenvalues: all.energies,
         }
     }

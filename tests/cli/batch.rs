@@ -48,7 +48,7 @@ fn the_tree_is_mirrored_and_a_bad_file_stops_nothing() {
 #[test]
 fn results_are_never_read_as_videos_and_folders_of_one_name_stay_apart() {
     let lab = with_videos(&["north/day/cam.mp4", "south/day/cam.mp4"]);
-    lab.ok("separate in/north/day/cam.mp4 -o in/north/day/cam_separated");
+    lab.ok("separate in/north/day/cam.mp4 -o in/north/day");
     for _ in 0..2 {
         lab.ok("batch in/north/day in/south/day -o in/north/day/out");
         assert_eq!(summary(&lab, "in/north/day/out"), ["north/day/cam.mp4 complete", "south/day/cam.mp4 complete"]);
@@ -71,6 +71,7 @@ fn a_second_run_redoes_only_what_is_unfinished_and_never_passes_off_the_outdated
     assert_eq!(summary(&lab, "out"), ["a.mp4 complete", "b.mp4 outdated"]);
     lab.run("batch in --outputs masks -o out --overwrite").exits(0, &["1 already done"]);
     assert_eq!(lab.masks("out/b.mp4").len(), 30);
+    lab.shell("rm out/a.mp4/masks/000007.png; reprocs batch in --outputs masks -o out").exits(3, &["1 outdated"]);
 }
 
 #[test]

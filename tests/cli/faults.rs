@@ -206,3 +206,26 @@ fn black_frozen_and_tiny_videos_give_empty_masks() {
         assert!(!lab.text("out/frames.csv").contains("NaN") && !lab.text("out/report.json").contains("null"));
     }
 }
+
+#[test]
+fn results_are_kept_from_another_commands_a_folder_in_their_way_and_their_own_stills() {
+    let (lab, _) = Lab::with_clip();
+    lab.ok("separate clip.mkv -o out");
+    let before = digest(&lab);
+    lab.run("inspect clip.mkv -o out --overwrite").exits(1, &["reprocs separate"]);
+    lab.shell("mkdir out/objects.csv; reprocs separate clip.mkv --outputs objects -o out --overwrite")
+        .exits(1, &["objects.csv"]);
+    assert_eq!(digest(&lab), before);
+    lab.run("separate out/masks -o out/masks").exits(1, &["mixed"]);
+}
+
+#[test]
+fn damage_counts_for_every_command_but_only_within_the_stretch_read() {
+    let (lab, _) = Lab::with_clip();
+    lab.write("cut.mkv", &lab.bytes("clip.mkv")[..lab.bytes("clip.mkv").len() * 4 / 5]);
+    lab.write("sweep.toml", "[[clips]]\ninput = 'cut.mkv'\n[sweep]\nrank = [2]");
+    lab.ok("separate cut.mkv --end 30 -o out");
+    lab.run("inspect cut.mkv").exits(3, &["cut off"]);
+    lab.run("tune sweep.toml").exits(3, &["cut off"]);
+    lab.run("evaluate out cut.mkv").exits(1, &["cut off"]);
+}

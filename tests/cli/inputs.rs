@@ -125,6 +125,10 @@ fn size_format_and_clock_may_change_midway() {
     lab.write("joined.h264", [first, second].concat());
     separates_alike(&lab, &truth, "joined.h264");
 
+    lab.ffmpeg(&format!("-i clip.mkv {H264} -bsf:v setts=ts=0 stuck.mkv"));
+    lab.ok("separate stuck.mkv --train 20 -o stuck");
+    assert!((lab.times("stuck/background.mp4")[59] - 2.36).abs() < 1e-6);
+
     lab.write("twice.ts", lab.ffmpeg(&format!("-i clip.mkv {H264} -f mpegts -")).repeat(2));
     lab.run("separate twice.ts --train 20 -o twice");
     assert!((lab.times("twice/background.mp4")[119] - 4.76).abs() < 1e-6);
@@ -195,6 +199,7 @@ fn a_folder_of_stills_is_a_video_in_natural_order() {
 
     lab.write("stills/frame30.JPG", "spoilt");
     lab.run("separate stills --train 20 -o gap").exits(3, &["frame30.JPG"]);
+    assert!(lab.text("gap/frames.csv").contains("\n31,1.200000,"));
     assert_eq!(lab.list("gap/masks")[28..30], ["000029.png", "000031.png"]);
 }
 

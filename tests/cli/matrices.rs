@@ -148,3 +148,15 @@ fn the_printed_settings_are_the_defaults() {
         MatrixSettings::default()
     );
 }
+
+#[test]
+fn dead_and_repeated_sensors_do_not_pass_for_signal() {
+    let (lab, mut rng) = (Lab::new(), StdRng::seed_from_u64(6));
+    let mut data = uniform(&mut rng, (40, 2)).dot(&uniform(&mut rng, (2, 300))) + uniform(&mut rng, (40, 300)) * 0.01;
+    let copy = data.row(30).to_owned();
+    data.row_mut(31).assign(&copy);
+    data.slice_mut(s![..15, ..]).fill(0.0);
+    data.column_mut(200).fill(f64::NAN);
+    let [low_rank, _, basis] = decompose(&lab, &data, "");
+    assert!(basis.ncols() == 2 && low_rank.column(200).iter().all(|value| value.is_nan()), "rank {}", basis.ncols());
+}

@@ -13,7 +13,7 @@ data = { length = 400, steps = 500, train = 60, directions_each = 2, support_siz
 cases = [{ name = "=moving" }, { name = "still", moves_every = inf }]
 methods = [
   { name = "told", algorithm = "reprocs", xi = 1, omega = 1, alpha = 50, change_times = [101] },
-  { name = "pcp", rival.pcp.window = 400, trials = 1 },
+  { name = "pcp", rival.pcp = { window = 400, tolerance = 1e-7 }, trials = 1 },
   { name = "grasta", rival.grasta.step = 1e-8, trials = 1 },
 ]"#;
 

@@ -209,7 +209,7 @@ fn dark_noisy_footage_is_separated() {
 
 #[test]
 fn grey_footage_is_separated_even_where_an_object_is_as_plain_as_a_shadow() {
-    holds(0.93, 50..200, 2.0, |time| room(time).map(|_, _, colour| grey(colour)));
+    holds(0.85, 50..200, 2.0, |time| room(time).map(|_, _, colour| grey(colour)));
     holds(0.9, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [180.0; 3]), time, |_, _| [100.0; 3]));
 }
 

@@ -65,7 +65,6 @@ fn tally(report: &BatchReport) -> String {
     let count = |outcome| report.videos.iter().filter(|row| row.status == outcome).count();
     let mut line = format!("{} of {} videos are complete", count(Outcome::Complete), report.videos.len());
     for (count, state) in [
-        (report.skipped, "already done"),
         (count(Outcome::Partial), "damaged"),
         (count(Outcome::Failed), "failed"),
         (count(Outcome::Outdated), "outdated"),
@@ -75,7 +74,7 @@ fn tally(report: &BatchReport) -> String {
             line += &format!(", {count} {state}");
         }
     }
-    format!("{line} ({:.1} s).", report.seconds)
+    format!("{line} ({:.1} s, {} already done).", report.seconds, report.skipped)
 }
 
 /// One bar for the batch, and one for each video under way.

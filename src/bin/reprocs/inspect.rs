@@ -40,15 +40,20 @@ impl Args {
         if !self.running.json {
             print(describe(&report))?;
         }
-        conclude(&self.running, &report, &[], format!("The plots are in {}", output.join("plot.svg").display()))?;
-        Ok(Status::Complete)
+        conclude(
+            &self.running,
+            &report,
+            &report.warnings,
+            format!("The plots are in {}", output.join("plot.svg").display()),
+        )?;
+        Ok(report.status)
     }
 }
 
 fn describe(Inspection { survey, suitable, findings, suggestions, .. }: &Inspection) -> String {
     let rows = [
         ("Examined", format!("{} steps of {} entries", survey.steps, survey.length)),
-        ("Rank at 90% of the energy", format!("{} ({} above the noise)", survey.rank_90, survey.signal_rank)),
+        ("Rank at 90% of the energy", survey.rank_90.to_string()),
         (
             "New directions",
             format!("{:?} in blocks of {}, after {}", survey.new_directions, survey.block, survey.initial_rank),
@@ -58,10 +63,10 @@ fn describe(Inspection { survey, suitable, findings, suggestions, .. }: &Inspect
         ("Clusters of eigenvalues", format!("{:?}", survey.clusters)),
     ];
     let verdict = if *suitable { "It suits ReProCS" } else { "It does not suit ReProCS" };
-    let advice = if suggestions.is_empty() { "the default settings".into() } else { suggestions.join(", or ") };
+    let advice = match suggestions.join(", or ") {
+        advice if !advice.is_empty() => format!("Try {advice}.\n"),
+        _ => if *suitable { "The default settings should do.\n" } else { "" }.into(),
+    };
     let findings: String = findings.iter().map(|finding| format!("  - {finding}\n")).collect();
-    format!(
-        "{}\n{verdict}:\n{findings}Try {advice}.\n",
-        rows.map(|(name, value)| format!("{name:27} {value}\n")).concat()
-    )
+    format!("{}\n{verdict}:\n{findings}{advice}", rows.map(|(name, value)| format!("{name:27} {value}\n")).concat())
 }

@@ -69,7 +69,7 @@ fn summary(report: &Report, settings: &Settings) -> String {
         1 => "; the view changed once".into(),
         count => format!("; the view changed {count} times"),
     };
-    let files: Vec<&str> = settings.outputs.iter().map(|output| output.file_name()).collect();
+    let files: Vec<&str> = settings.file_names();
     format!(
         "{done} {frames} frames of {width} x {height} in {seconds:.1} s ({frames_per_second:.0} a second).\n\
          Foreground covers {:.1}% on average; the background has rank {rank}{resets}.\n\

@@ -55,6 +55,6 @@ impl Args {
             &report.warnings,
             format!("Ran {count} trials in {:.1} s. {next}", report.seconds),
         )?;
-        Ok(Status::Complete)
+        Ok(report.status)
     }
 }

@@ -76,6 +76,9 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
 
 pub(super) fn read_table(path: &Path) -> Result<Table> {
     let text = read_text(path).map_err(|error| Error::Usage(error.to_string()))?;
+    if text.contains('\0') {
+        return Err(Error::Usage(format!("{}: it is not a TOML file", path.display())));
+    }
     text.parse().map_err(|cause| Error::Usage(format!("{}: {cause}", path.display()).trim_end().into()))
 }
 
