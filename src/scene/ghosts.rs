@@ -17,6 +17,8 @@ const COVERED_AFTER: f32 = 2.0;
 /// The least share of each kind's outline that borders on background. Judging by less would eat real objects.
 const STILL_EXPOSED: f32 = 0.5;
 const COVERED_EXPOSED: f32 = 0.85;
+/// Fewer still cells than this are mostly a foot or the fringe of a shadow.
+const STILL_AREA: usize = 24;
 /// A change is this many times the noise, plus this many levels.
 const CHANGE_NOISE: f32 = 3.0;
 const CHANGE_FLOOR: f32 = 6.0;
@@ -58,11 +60,11 @@ impl Ghosts {
     /// The cells of every ghost.
     pub fn find(&mut self, grid: &Grid, frame: &[f32], background: &[f32], mask: &[u8]) -> Vec<usize> {
         let mut found = Vec::new();
-        for (ages, age, exposed) in
-            [(&self.still_for, STILL_AFTER, STILL_EXPOSED), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED)]
+        for (ages, age, exposed, least_area) in
+            [(&self.still_for, STILL_AFTER, STILL_EXPOSED, STILL_AREA), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED, 1)]
         {
             izip!(&mut self.suspects, ages).for_each(|(suspect, &seconds)| *suspect = u8::from(seconds >= age));
-            for region in regions(runs(&self.suspects, grid.width, 1)) {
+            for region in regions(runs(&self.suspects, grid.width, 1)).into_iter().filter(|region| area(region) >= least_area) {
                 let outline = self.outline(grid, &region);
                 let crossings: Vec<_> = outline.iter().copied().filter(|&(_, outside)| mask[outside] == 0).collect();
                 if crossings.len() as f32 > exposed * outline.len() as f32 && has_faded(&crossings, frame, background) {

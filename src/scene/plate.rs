@@ -4,14 +4,14 @@
 use itertools::izip;
 use multiversion::multiversion;
 
-use super::filters::{Between, Enlarger, rounded};
+use super::filters::{Between, Enlarger, around, rounded};
 use super::grid::Grid;
 use super::picture::{Canvas, Image, Picture};
 
 /// A cell's pixels average about this many sightings.
 const SIGHTINGS: u8 = 6;
 /// When the model is this many levels from the plate, the plate's detail there is out of date.
-const STALE: f32 = 16.0;
+const STALE: f32 = 8.0;
 
 #[derive(Clone)]
 pub struct Plate {
@@ -43,9 +43,11 @@ impl Plate {
     /// Brings the plate into the light of `background`, so that what is blended in next leaves no seam. Cells
     /// that this changes a lot have out-of-date detail, and their next sighting replaces it.
     pub fn relight(&mut self, background: &[f32], spare: &mut Image) {
-        for (sightings, own, model) in izip!(&mut self.sightings, &self.cells, background) {
-            *sightings &= u8::from((own - model).abs() < STALE).wrapping_neg();
-        }
+        let fresh: Vec<u8> = izip!(&self.sightings, &self.cells, background).map(|(_, own, model)| u8::from((own - model).abs() < STALE)).collect();
+        // The enlargement spills into the neighbours.
+        let mut kept = vec![0; fresh.len()];
+        around(&fresh, self.grid.width, u8::min, &mut kept);
+        izip!(&mut self.sightings, kept).for_each(|(sightings, kept)| *sightings *= kept);
         self.render(background, &mut spare.canvas());
         std::mem::swap(&mut self.image, spare);
     }
