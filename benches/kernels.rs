@@ -92,7 +92,7 @@ fn projected_recovery(bencher: Bencher) {
     let basis = basis();
     let measurement = 400.0 * &basis.row(0) + Array1::from_shape_fn(2048, |row| if row % 20 == 0 { 2.5 } else { 0.0 });
     let (projector, weights) = (Projector::new(basis), vec![1.0; 2048]);
-    let thresholds = Thresholds { bound: Bound::Norm(1.0), support: Some(1.0), tolerance: 0.3 };
+    let thresholds = Thresholds { bound: Bound::Norm(1.0), support: Some(1.0), tolerance: 0.3, refinements: 0 };
     bencher.bench_local(|| projector.recover(measurement.view(), &weights, thresholds, None));
 }
 

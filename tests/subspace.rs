@@ -23,7 +23,7 @@ fn orthonormality<T: Real>(basis: &Array2<T>) -> f64 {
 }
 
 fn paper_thresholds(tolerance: f64) -> Thresholds {
-    Thresholds { bound: Bound::Norm(1.0), support: Some(1.0), tolerance }
+    Thresholds { bound: Bound::Norm(1.0), support: Some(1.0), tolerance, refinements: 0 }
 }
 
 #[test]

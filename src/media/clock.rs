@@ -23,7 +23,8 @@ pub struct Clock {
     /// The timestamp that is shown at zero ticks, in ticks.
     origin: Option<i64>,
     last: Option<i64>,
-    last_timestamp: Option<i64>,
+    /// The first timestamp, for as long as no other has come.
+    stuck_at: Option<i64>,
 }
 
 impl Clock {
@@ -34,20 +35,23 @@ impl Clock {
         let ticks_per_second = if (1..=1_200_000).contains(&unit) { unit * (9_999 / unit + 1) } else { 1_000_000 };
         let scale = Some(f64::from(time_base) * f64::from(ticks_per_second)).filter(|scale| scale.is_normal());
         let origin = start.zip(scale).map(|(start, scale)| (start as f64 * scale).round() as i64);
-        Self { timing: Timing::new(ticks_per_second, rate), scale, origin, last: None, last_timestamp: None }
+        Self { timing: Timing::new(ticks_per_second, rate), scale, origin, last: None, stuck_at: None }
     }
 
     /// Counts frames at `rate`, whatever their timestamps.
     pub fn steady(rate: f64) -> Self {
         let step = (90_000.0 / rate).round().clamp(1000.0, 1e8);
         let timing = Timing { ticks_per_second: (step * rate).round().max(1.0) as i32, step: step as i64 };
-        Self { timing, scale: None, origin: None, last: None, last_timestamp: None }
+        Self { timing, scale: None, origin: None, last: None, stuck_at: None }
     }
 
     /// The ticks of the next frame.
     pub fn tick(&mut self, timestamp: Option<i64>) -> i64 {
         let expected = self.last.map_or(0, |last| last + self.timing.step);
-        let timestamp = timestamp.filter(|&timestamp| self.last_timestamp.replace(timestamp) != Some(timestamp));
+        // Some recorders give every frame the same timestamp.
+        let stuck = self.last.is_some() && self.stuck_at.is_some() && timestamp == self.stuck_at;
+        self.stuck_at = timestamp.filter(|_| stuck || self.last.is_none());
+        let timestamp = timestamp.filter(|_| !stuck);
         let Some(raw) = timestamp.zip(self.scale).map(|(timestamp, scale)| (timestamp as f64 * scale).round() as i64)
         else {
             return *self.last.insert(expected);

@@ -122,6 +122,8 @@ impl MatrixWriter {
     }
 
     pub fn write(&mut self, vector: ArrayView1<f64>) -> Result<()> {
+        let vector = vector.as_standard_layout();
+        let vector = vector.as_slice().unwrap_or_default();
         self.bytes.resize(vector.len() * if self.as_f32 { 4 } else { 8 }, 0);
         if self.as_f32 {
             self.bytes

@@ -60,11 +60,14 @@ impl Ghosts {
     /// The cells of every ghost.
     pub fn find(&mut self, grid: &Grid, frame: &[f32], background: &[f32], mask: &[u8]) -> Vec<usize> {
         let mut found = Vec::new();
-        for (ages, age, exposed, least_area) in
-            [(&self.still_for, STILL_AFTER, STILL_EXPOSED, STILL_AREA), (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED, 1)]
-        {
+        for (ages, age, exposed, least_area) in [
+            (&self.still_for, STILL_AFTER, STILL_EXPOSED, STILL_AREA),
+            (&self.covered_for, COVERED_AFTER, COVERED_EXPOSED, 1),
+        ] {
             izip!(&mut self.suspects, ages).for_each(|(suspect, &seconds)| *suspect = u8::from(seconds >= age));
-            for region in regions(runs(&self.suspects, grid.width, 1)).into_iter().filter(|region| area(region) >= least_area) {
+            for region in
+                regions(runs(&self.suspects, grid.width, 1)).into_iter().filter(|region| area(region) >= least_area)
+            {
                 let outline = self.outline(grid, &region);
                 let crossings: Vec<_> = outline.iter().copied().filter(|&(_, outside)| mask[outside] == 0).collect();
                 if crossings.len() as f32 > exposed * outline.len() as f32 && has_faded(&crossings, frame, background) {

@@ -43,7 +43,9 @@ impl Plate {
     /// Brings the plate into the light of `background`, so that what is blended in next leaves no seam. Cells
     /// that this changes a lot have out-of-date detail, and their next sighting replaces it.
     pub fn relight(&mut self, background: &[f32], spare: &mut Image) {
-        let fresh: Vec<u8> = izip!(&self.sightings, &self.cells, background).map(|(_, own, model)| u8::from((own - model).abs() < STALE)).collect();
+        let fresh: Vec<u8> = izip!(&self.sightings, &self.cells, background)
+            .map(|(_, own, model)| u8::from((own - model).abs() < STALE))
+            .collect();
         // The enlargement spills into the neighbours.
         let mut kept = vec![0; fresh.len()];
         around(&fresh, self.grid.width, u8::min, &mut kept);

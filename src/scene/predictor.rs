@@ -86,7 +86,7 @@ impl Predictor {
         let mut anchor = Anchor { coefficients: self.coefficients.clone(), stiffness };
         anchor.coefficients.iter_mut().skip(1).for_each(|coefficient| *coefficient = 0.0);
         let bound = Bound::Deviations { count: CLIP.into(), floor: 1.0 };
-        let thresholds = Thresholds { bound, support: None, tolerance: 0.05 };
+        let thresholds = Thresholds { bound, support: None, tolerance: 0.05, refinements: 0 };
         self.coefficients = self.projector.recover(sample.view(), &weights, thresholds, Some(&anchor)).0.coefficients;
 
         // Reading the basis is most of the cost, and in a calm scene few coefficients move enough to show.

@@ -157,8 +157,12 @@ impl Steadier {
 
     fn small_movement(&self, grid: &Grid, luma: &[f32]) -> [f32; 2] {
         let seen: Array1<f32> = self.landmarks.iter().map(|at| luma[at.y * grid.width + at.x]).collect();
-        let thresholds =
-            Thresholds { bound: Bound::Deviations { count: 1.5, floor: 1.0 }, support: None, tolerance: 0.05 };
+        let thresholds = Thresholds {
+            bound: Bound::Deviations { count: 1.5, floor: 1.0 },
+            support: None,
+            tolerance: 0.05,
+            refinements: 0,
+        };
         let terms = self.motion.recover(seen.view(), &vec![1.0; seen.len()], thresholds, None).0.coefficients;
         [0, 1].map(|axis| (terms[axis] / terms[2].max(0.1)).clamp(-1.0, 1.0) as f32)
     }

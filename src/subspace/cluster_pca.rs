@@ -8,6 +8,9 @@ use ndarray::{Array2, ArrayView1};
 use super::Real;
 use super::pca::{Keep, Subspace, projection_pca};
 
+/// The most batches that continuous cluster-PCA sits out.
+const MOST_RESTS: usize = 2;
+
 /// The parameters of cluster-PCA.
 #[derive(Clone, Debug)]
 pub struct Clusters {
@@ -32,24 +35,32 @@ pub(super) struct ClusterPca<T> {
     found: Option<Subspace<T>>,
     sizes_left: Option<Vec<usize>>,
     changes: usize,
+    /// The rank last found, how many times running it has come out the same, and the vectors still to sit out.
+    rank: usize,
+    repeats: usize,
+    rest: usize,
 }
 
 impl<T: Real> ClusterPca<T> {
     pub fn new(plan: Clusters, length: usize) -> Self {
         let (batch, found) =
             (Array2::zeros((plan.batch.max(1), length)), plan.continuous.then(|| Subspace::empty(length)));
-        Self { plan, batch, filled: 0, found, sizes_left: None, changes: 0 }
+        Self { plan, batch, filled: 0, found, sizes_left: None, changes: 0, rank: 0, repeats: 0, rest: 0 }
     }
 
     /// Starts afresh, now that a change's new directions have settled.
     pub fn begin(&mut self) {
         (self.found, self.filled) = (Some(Subspace::empty(self.batch.ncols())), 0);
         self.sizes_left = self.plan.sizes.get(self.changes).map(|sizes| sizes.iter().rev().copied().collect());
-        self.changes += 1;
+        (self.changes, self.repeats, self.rest) = (self.changes + 1, 0, 0);
     }
 
     /// Takes the next low-rank vector, and returns the new subspace once its last cluster is found.
     pub fn learn(&mut self, low_rank: ArrayView1<T>) -> Option<Subspace<T>> {
+        if self.rest > 0 {
+            self.rest -= 1;
+            return None;
+        }
         let found = self.found.as_mut()?;
         self.batch.row_mut(self.filled).assign(&low_rank);
         self.filled = (self.filled + 1) % self.batch.nrows();
@@ -65,6 +76,13 @@ impl<T: Real> ClusterPca<T> {
 
         let last = self.sizes_left.as_ref().map_or(size == left.rank(), Vec::is_empty);
         let next = self.plan.continuous.then(|| Subspace::empty(self.batch.ncols()));
-        if last { std::mem::replace(&mut self.found, next) } else { None }
+        if !last {
+            return None;
+        }
+        // A subspace that has settled is looked at less often.
+        self.repeats =
+            if std::mem::replace(&mut self.rank, found.rank()) == found.rank() { self.repeats + 1 } else { 0 };
+        self.rest = self.repeats.saturating_sub(1).min(MOST_RESTS) * self.batch.nrows();
+        std::mem::replace(&mut self.found, next)
     }
 }

@@ -4,7 +4,7 @@
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use ndarray_linalg::{Eigh, SolveC, UPLO};
+use ndarray_linalg::{Eigh, FactorizeCInto, SolveC, UPLO};
 
 use super::{Real, blas};
 
@@ -119,7 +119,11 @@ pub(super) fn gram<T: Real>(rows: ArrayView2<T>) -> Array2<f64> {
 pub(super) fn solve(mut normal: Array2<f64>, right: &Array1<f64>) -> Array1<f64> {
     blas::use_one_thread();
     normal.diag_mut().mapv_inplace(|entry| entry * (1.0 + 1e-13) + f64::MIN_POSITIVE);
-    (!normal.is_empty()).then(|| normal.solvec(right).ok()).flatten().unwrap_or_else(|| Array1::zeros(right.len()))
+    // The transpose is the same matrix, in the order that LAPACK wants.
+    let factor = |normal: Array2<f64>| {
+        normal.reversed_axes().factorizec_into(UPLO::Lower).and_then(|factor| factor.solvec(right)).ok()
+    };
+    (!normal.is_empty()).then(|| factor(normal)).flatten().unwrap_or_else(|| Array1::zeros(right.len()))
 }
 
 /// The matrix that gives the shortest least-squares solution of `matrix × x = y`.

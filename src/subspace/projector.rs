@@ -35,6 +35,8 @@ pub struct Thresholds {
     pub support: Option<f64>,
     /// The ℓ1 step ends when the fit moves by less than this many λ, as a root mean square.
     pub tolerance: f64,
+    /// How often the support may be estimated again after least squares. The paper's algorithms never do.
+    pub refinements: usize,
 }
 
 /// A Gaussian prior on the coefficients, which holds a direction still while the support hides it.
@@ -89,11 +91,20 @@ impl<T: Real> Projector<T> {
         anchor: Option<&Anchor>,
     ) -> (Fit<T>, Vec<usize>) {
         let mut descent = self.descend(measurement, weights, thresholds, anchor);
-        let lambda = T::of(descent.fit.lambda);
-        let omega = thresholds.support.map_or(lambda, T::of);
-        let mut support = descent.beyond(weights, lambda, omega);
-        descent.step(&support.iter().map(|&row| (row, T::one())).collect::<Vec<_>>());
-        support.retain(|&row| !weights[row].is_zero() || descent.fit.residual[row].abs() > omega);
+        let omega = |lambda: f64| T::of(thresholds.support.unwrap_or(lambda));
+        let mut support = Vec::new();
+        for pass in 0..=thresholds.refinements {
+            if pass > 0 {
+                descent.fit.lambda = thresholds.bound.lambda(&descent.fit.residual, weights);
+            }
+            let found = descent.beyond(weights, T::of(descent.fit.lambda), omega(descent.fit.lambda));
+            if pass > 0 && found == support {
+                break;
+            }
+            support = found;
+            descent.step(&support.iter().map(|&row| (row, T::one())).collect::<Vec<_>>());
+        }
+        support.retain(|&row| !weights[row].is_zero() || descent.fit.residual[row].abs() > omega(descent.fit.lambda));
         (descent.fit, support)
     }
 
@@ -120,7 +131,10 @@ impl<T: Real> Projector<T> {
             descent.step(&weights.iter().positions(T::is_zero).map(|row| (row, T::one())).collect::<Vec<_>>());
         }
         loop {
-            descent.fit.lambda = thresholds.bound.lambda(&descent.fit.residual, weights);
+            // Plain least squares spreads the outliers everywhere, and the λ of a fixed ξ would then clip most entries.
+            let opening = descent.fit.iterations == 0 && matches!(thresholds.bound, Bound::Norm(_));
+            let bound = if opening { Bound::Deviations { count: 2.5, floor: 0.0 } } else { thresholds.bound };
+            descent.fit.lambda = bound.lambda(&descent.fit.residual, weights);
             descent.fit.iterations += 1;
             let lambda = T::of(descent.fit.lambda);
             let share = |row: usize| {
@@ -128,7 +142,9 @@ impl<T: Real> Projector<T> {
             };
             let cuts: Vec<(usize, T)> = descent.beyond(weights, lambda, T::zero()).into_iter().map(share).collect();
             let moved = descent.step(&cuts);
-            if moved <= thresholds.tolerance * descent.fit.lambda || descent.fit.iterations == MOST_ITERATIONS {
+            if (moved <= thresholds.tolerance * descent.fit.lambda && !opening)
+                || descent.fit.iterations == MOST_ITERATIONS
+            {
                 return descent;
             }
         }

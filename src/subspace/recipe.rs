@@ -99,10 +99,16 @@ impl Recipe {
         let rounding = 1e-7 * training.powi(2).mean().unwrap_or(0.0).sqrt();
         let found = Bound::Deviations { count: DEVIATIONS, floor: (DEVIATIONS * deviation).max(rounding) };
         let thresholds = match self.algorithm {
-            Algorithm::ProjectionPca => {
-                Thresholds { bound: Bound::Deviations { count: 0.0, floor: f64::MAX }, support: None, tolerance: 1.0 }
-            }
-            _ => Thresholds { bound: self.xi.map_or(found, Bound::Norm), support: self.omega, tolerance: 0.3 },
+            Algorithm::ProjectionPca => Thresholds {
+                bound: Bound::Deviations { count: 0.0, floor: f64::MAX },
+                support: None,
+                tolerance: 1.0,
+                refinements: 0,
+            },
+            _ => match self.xi {
+                Some(xi) => Thresholds { bound: Bound::Norm(xi), support: self.omega, tolerance: 0.3, refinements: 0 },
+                None => Thresholds { bound: found, support: self.omega, tolerance: 0.6, refinements: 6 },
+            },
         };
         // An entry that is noisier than the rest needs a larger residual to count.
         let squares = project_out(training.view(), spectrum.signal.basis.view()).powi(2).mean_axis(Axis(0));
