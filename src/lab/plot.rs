@@ -60,13 +60,17 @@ pub fn svg(title: &str, panels: &[Panel]) -> Drawn<String> {
         let page = SVGBackend::with_string(&mut text, size).into_drawing_area();
         page.fill(&WHITE)?;
         let areas = page.titled(&printable(title), ("sans-serif", 22))?.split_evenly((rows, columns));
-        panels.iter().zip(&areas).try_for_each(|(panel, area)| draw(panel, area))?;
+        panels.iter().zip(&areas).enumerate().try_for_each(|(index, (panel, area))| {
+            // The legend hides curves, so one that the first panel has is not drawn again.
+            let names = |panel: &Panel| panel.series.iter().map(|series| series.name.clone()).collect_vec();
+            draw(panel, area, index == 0 || names(panel) != names(&panels[0]))
+        })?;
         page.present()?;
     }
     Ok(text)
 }
 
-fn draw(panel: &Panel, area: &DrawingArea<SVGBackend, Shift>) -> Drawn<()> {
+fn draw(panel: &Panel, area: &DrawingArea<SVGBackend, Shift>, with_legend: bool) -> Drawn<()> {
     let placed = |series: &Series| {
         let height = |y: f64| if panel.logarithmic { y.log10().max(LEAST_LOGARITHM) } else { y };
         series.points.iter().filter(|(x, y)| (x + y).is_finite()).map(|&(x, y)| (x, height(y))).collect_vec()
@@ -119,7 +123,7 @@ fn draw(panel: &Panel, area: &DrawingArea<SVGBackend, Shift>) -> Drawn<()> {
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(3)));
         }
     }
-    if panel.series.iter().any(|series| !series.name.is_empty()) {
+    if with_legend && panel.series.iter().any(|series| !series.name.is_empty()) {
         let mut legend = chart.configure_series_labels();
         legend
             .position(SeriesLabelPosition::LowerRight)

@@ -55,6 +55,10 @@ impl<T: Real> ClusterPca<T> {
         (self.changes, self.repeats, self.rest) = (self.changes + 1, 0, 0);
     }
 
+    pub fn is_under_way(&self) -> bool {
+        self.found.is_some()
+    }
+
     /// Takes the next low-rank vector, and returns the new subspace once its last cluster is found.
     pub fn learn(&mut self, low_rank: ArrayView1<T>) -> Option<Subspace<T>> {
         if self.rest > 0 {

@@ -9,6 +9,9 @@ use super::pca::{Keep, Subspace, combine, eigen, gram, projection_pca};
 /// Batches between repairs of the basis's rounding errors.
 const MEND_EVERY: usize = 8;
 
+/// The share of a new direction's energy that its first estimates may leave unexplained.
+const LEFTOVER: f64 = 0.1;
+
 /// When and how the subspace is updated.
 #[derive(Clone, Debug)]
 pub struct Schedule {
@@ -165,10 +168,16 @@ impl<T: Real> Tracker<T> {
     fn add(&mut self) -> bool {
         let Adding { keep, steps_done } = match (self.adding, &self.schedule.addition) {
             (Some(adding), _) => adding,
-            (None, &Addition::Detected(keep)) => Adding {
-                keep: Keep { most: keep.most.min(self.schedule.most_rank.saturating_sub(self.settled)), ..keep },
-                steps_done: 0,
-            },
+            (None, &Addition::Detected(keep)) => {
+                let most = keep.most.min(self.schedule.most_rank.saturating_sub(self.settled));
+                // What is left of the last change must not pass for a new one, and so put cluster-PCA off for ever.
+                let leftover = if self.cluster_pca.as_ref().is_some_and(ClusterPca::is_under_way) {
+                    LEFTOVER * self.fresh_energy()
+                } else {
+                    0.0
+                };
+                Adding { keep: Keep { most, floor: keep.floor.max(leftover), ..keep }, steps_done: 0 }
+            }
             (None, Addition::Known(_)) => return false,
         };
         let fresh = projection_pca(self.batch.view(), self.subspace.basis.slice(s![..self.settled, ..]), keep);

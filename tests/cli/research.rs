@@ -46,6 +46,14 @@ fn a_simulation_has_the_papers_shape_and_depends_only_on_its_seed() {
 }
 
 #[test]
+fn told_nothing_the_rank_stays_true_when_the_background_is_strongly_correlated() {
+    let lab = Lab::new();
+    lab.write("slow.toml", "title = 'slow'\ntrials = 1\ndata = { autoregression = 0.95, steps = 2600, changes = [{ time = 301, growths = 3 }] }\nmethods = [{ name = 'auto' }]");
+    lab.ok("simulate slow.toml -o out");
+    assert!(figure(&lab.json("out/report.json"), 0, "final_rank") <= 38.0);
+}
+
+#[test]
 fn modified_cs_is_exact_from_fewer_measurements_than_plain_l1() {
     let lab = Lab::new();
     let sparse = "sparse = { length = 100, support_size = 14, steps = 10, drift = 0.05, measurements = [30, 70] }";
