@@ -94,7 +94,7 @@ fn every_frame_keeps_its_timestamp_at_any_rate() {
         ("strange.mp4", "-video_track_timescale 999999937"),
         ("late.ts", "-output_ts_offset 7000"),
     ] {
-        lab.ffmpeg(&format!("-i clip.mkv {timing} {H264} {name}"));
+        lab.ffmpeg(&format!("-i clip.mkv {timing} -frames:v 60 {H264} {name}"));
         lab.ok(&format!("separate {name} --train 20 -o out --overwrite"));
         assert!(lab.f_measure("out", &truth, 0..60) > 0.9, "{name}");
         for layer in ["out/background.mp4", "out/foreground.mp4"] {

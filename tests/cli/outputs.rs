@@ -113,8 +113,8 @@ fn unsuitable_footage_gets_a_warning_and_suitable_footage_none() {
         });
         lab.run("separate pan.mp4 --train 50 --overwrite").exits(0, &["warning", "fixed camera"]);
     }
-    lab.film("crowd.mp4", 150, 1.5, H264, |time| {
-        with_block(Shot::new(SIZE, wall), [(9.0 * (time - 35.0)).min(20.0), 0.0], [100.0, 120.0], cloth)
+    lab.film("crowd.mp4", 300, 1.5, H264, |time| {
+        with_block(Shot::new(SIZE, wall), [(9.0 * (time - 35.0)).min(20.0), 0.0], [84.0, 120.0], cloth)
     });
     lab.run("separate crowd.mp4 --train 20").exits(0, &["warning", "is foreground"]);
 }
