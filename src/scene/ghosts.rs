@@ -27,6 +27,11 @@ const FADED: f32 = 0.42;
 /// A ghost's outline also has at most `PLAINER` of the contrast that the model has there, plus `SOFT` of the residual.
 const PLAINER: f32 = 0.8;
 const SOFT: f32 = 0.5;
+/// A patch of light has, along this share of its outline, a step in the frame below `INVISIBLE` of the residual.
+const MOSTLY: f32 = 0.55;
+const INVISIBLE: f32 = 0.55;
+/// A step in the model of this many times the residual is an edge of the scene's own.
+const SCENE_EDGE: f32 = 1.3;
 
 #[derive(Clone)]
 pub struct Ghosts {
@@ -70,7 +75,9 @@ impl Ghosts {
             {
                 let outline = self.outline(grid, &region);
                 let crossings: Vec<_> = outline.iter().copied().filter(|&(_, outside)| mask[outside] == 0).collect();
-                if crossings.len() as f32 > exposed * outline.len() as f32 && has_faded(&crossings, frame, background) {
+                if crossings.len() as f32 > exposed * outline.len() as f32
+                    && (has_faded(&crossings, frame, background) || is_mostly_invisible(&crossings, frame, background))
+                {
                     found.extend(cells(&region, grid.width));
                 }
             }
@@ -111,6 +118,24 @@ impl Ghosts {
         }
         pairs
     }
+}
+
+/// Whether the frame has no edge along most of an outline, as around a patch of light. Where the outline follows a
+/// strong edge of the scene's own, it says nothing either way.
+fn is_mostly_invisible(crossings: &[(usize, usize)], frame: &[f32], background: &[f32]) -> bool {
+    let apart = |a: &[f32], first: usize, b: &[f32], second: usize| {
+        let planes = izip!(channels(a), channels(b), [1.0, CHROMA_WORTH, CHROMA_WORTH]);
+        planes.map(|(a, b, worth)| worth * (a[first] - b[second]).abs()).sum::<f32>()
+    };
+    let (mut telling, mut invisible) = (0.0, 0.0);
+    for &(inside, outside) in crossings {
+        let own = apart(frame, inside, background, inside);
+        if apart(background, inside, background, outside) < SCENE_EDGE * own {
+            telling += 1.0;
+            invisible += f32::from(apart(frame, inside, frame, outside) < INVISIBLE * own);
+        }
+    }
+    4.0 * telling > crossings.len() as f32 && invisible > MOSTLY * telling
 }
 
 /// Whether an outline shows in the model and not in the frame.

@@ -88,7 +88,7 @@ fn every_frame_keeps_its_timestamp_at_any_rate() {
     let (lab, truth) = Lab::with_clip();
     for (name, timing) in [
         ("variable.mp4", "-vf settb=1/25,setpts=N+2*max(0\\,N-30) -fps_mode passthrough"),
-        ("fast.mp4", "-vf settb=1/5000,setpts=N -r 5000"),
+        ("fast.mp4", "-vf settb=1/5000,setpts=N -fps_mode passthrough -enc_time_base 1/5000"),
         ("slow.mkv", "-vf settb=60,setpts=N -r 1/60"),
         ("ntsc.mp4", "-vf settb=1001/30000,setpts=N -r 30000/1001"),
         ("strange.mp4", "-video_track_timescale 999999937"),
