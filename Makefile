@@ -6,7 +6,8 @@ PYTHON_TOOLS = target/python/bin
 demo: build ## Separate a sample into plaza_separated/
 	target/release/reprocs separate sample_videos/plaza.mp4 --train 200 --overwrite
 
-test: packages ## Run every test
+test: ## Run every test
+	@scripts/system-packages libtiff-tools strace
 	cargo test --release --locked
 
 build: packages ## Build target/release/reprocs

@@ -19,6 +19,9 @@ pub enum Error {
         /// What is wrong and, where known, what to do.
         cause: String,
     },
+    /// Another run is writing in this folder.
+    #[error("{}: another run is writing there; wait for it, or choose another folder with -o", .0.display())]
+    Busy(PathBuf),
     /// The caller asked to stop before there was anything to keep.
     #[error("interrupted before there was anything to keep")]
     Interrupted,

@@ -62,7 +62,7 @@ impl Control<'_> {
 pub enum Status {
     /// All of the input was read.
     Complete,
-    /// The input is damaged, and was read as far as it goes.
+    /// The input is damaged, and was read as far as it goes; or the run failed, and what it had finished was kept.
     Partial,
     /// The run was stopped, and what it had done was kept.
     Interrupted,

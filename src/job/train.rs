@@ -16,6 +16,8 @@ use crate::error::{At, refuse};
 pub struct TrainReport {
     /// `Partial` if the input is damaged.
     pub status: Status,
+    /// The file that holds the model.
+    pub output: String,
     /// The frames learnt from.
     pub training_frames: u64,
     /// The rank of the background.
@@ -36,11 +38,22 @@ pub fn train_model(input: &Path, output: &Path, settings: &Settings, control: &C
     let prefix = clip.prefix(false)?;
     let model = prefix.trainer.finish().model();
     output.parent().map_or(Ok(()), std::fs::create_dir_all).at(output, "make a folder for")?;
-    model_file::save(output, &model)?;
+    let (status, mut output) = (Status::of(prefix.damage.is_some()), output.to_owned());
+    let mut warnings = Vec::from_iter(prefix.damage.into_iter().chain(prefix.late_start));
+    if status != Status::Complete && output.exists() {
+        let aside = output.with_extension("incomplete.npz");
+        if aside.exists() && !model_file::is_model(&aside) {
+            refuse!(input, "it is damaged, so its model does not replace {}", output.display());
+        }
+        warnings.push(format!("{}: the earlier model stays; this one is in {}", output.display(), aside.display()));
+        output = aside;
+    }
+    model_file::save(&output, &model)?;
     Ok(TrainReport {
-        status: Status::of(prefix.damage.is_some()),
+        status,
+        output: output.display().to_string(),
         training_frames: prefix.frames,
         rank: model.energies.len(),
-        warnings: Vec::from_iter(prefix.damage),
+        warnings,
     })
 }

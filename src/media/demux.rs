@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ffmpeg_next::codec::{self, packet};
 use ffmpeg_next::format::context::{Input, StreamIo};
@@ -9,17 +11,33 @@ use ffmpeg_next::format::stream::{Disposition, Stream};
 use ffmpeg_next::{Dictionary, Error, Packet, Rational, decoder, format, frame, media};
 
 use super::clock::{Clock, DEFAULT_RATE};
-use super::{check_size, ffi};
+use super::holes::Holes;
+use super::{check_size, ffi, past_the_limit};
 
 /// A smaller frame decodes faster than threads can pass it on.
 const PIXELS_PER_THREAD: usize = 120_000;
 /// Reading gives up after this many errors in a row.
 const MOST_FAILURES: usize = 1000;
+/// Keyframes further apart than this are not waited for, since the packets between them are held.
+pub const MOST_HELD: usize = 2000;
+/// No frame is stored further than this from its place in time.
+const MOST_REORDERED: usize = 32;
+/// What FFmpeg draws as video, though it is text or an icon.
+const NO_FOOTAGE: [&str; 7] = ["image2", "ico", "tty", "bin", "xbin", "adf", "idf"];
 
 pub struct Demuxer {
     input: Input,
     decoder: decoder::Video,
+    /// Whether the decoder has logged an error. It points here, so this must be dropped after it.
+    complained: Arc<AtomicBool>,
+    holes: Holes,
     stream: usize,
+    /// The byte at which the last packet ended.
+    consumed: u64,
+    /// The timestamps of the first packets, until the first frame shows which of them were dropped.
+    opening: Vec<i64>,
+    /// The frames that could not be decoded because the stream starts after their keyframe.
+    pub dropped: usize,
     /// Packets that were read ahead, for the decoder to take first.
     pub unfed: VecDeque<Packet>,
     started: bool,
@@ -29,13 +47,21 @@ pub struct Demuxer {
 }
 
 impl Demuxer {
-    /// Opens the bytes of `io`. The `path` only hints at their format.
-    pub fn open(io: StreamIo, path: &Path, threads: usize) -> Result<Self, String> {
+    /// Opens the bytes of `io`, which `holes` watches. The `path` only hints at their format.
+    pub fn open(io: StreamIo, holes: Holes, path: &Path, threads: usize) -> Result<Self, String> {
         // A playlist may name other files, but never the network; and a percent sign in a name is no pattern.
         let options = Dictionary::from_iter([("protocol_whitelist", "file"), ("pattern_type", "none")]);
-        let input = format::input_from_stream(io, Some(&format!("file:{}", path.display())), Some(options)).map_err(
-            |cause| format!("it is not a video that FFmpeg can read, or is an MP4 cut off before its index ({cause})"),
-        )?;
+        ffi::size_refused();
+        let input = format::input_from_stream(io, Some(&format!("file:{}", path.display())), Some(options));
+        let too_large = || ffi::size_refused().then(|| past_the_limit("too large"));
+        let input = input.map_err(|cause| {
+            too_large().unwrap_or(format!(
+                "it is not a video that FFmpeg can read, or is an MP4 cut off before its index ({cause})"
+            ))
+        })?;
+        if !["mpegts", "h264", "hevc"].contains(&input.format().name()) {
+            holes.ignore();
+        }
 
         let is_video = |stream: &Stream| {
             stream.parameters().medium() == media::Type::Video
@@ -44,11 +70,19 @@ impl Demuxer {
         let best = input.streams().best(media::Type::Video).filter(is_video);
         let stream = best.or_else(|| input.streams().find(is_video)).ok_or("it has no video stream")?;
         let (width, height) = ffi::declared_size(&stream);
-        check_size((width, height))?;
+        match width * height {
+            0 => too_large().map_or(Ok(()), Err)?,
+            _ => check_size((width, height))?,
+        }
 
+        let complained = Arc::default();
         let open = || {
             let mut context = codec::Context::from_parameters(stream.parameters())?;
             context.set_threading(ffi::frame_threads(threads.min(1 + width * height / PIXELS_PER_THREAD)));
+            // H.264 flags the frames that it patches up, and logs errors for much that is harmless.
+            if context.id() != codec::Id::H264 {
+                ffi::report_errors(&mut context, &complained);
+            }
             let mut decoder = context.decoder();
             decoder.set_packet_time_base(stream.time_base());
             decoder.video()
@@ -56,15 +90,42 @@ impl Demuxer {
         let codec = stream.parameters().id().name();
         let decoder =
             open().map_err(|cause: Error| format!("this FFmpeg cannot decode its {codec} video ({cause})"))?;
-        Ok(Self {
+        let mut demuxer = Self {
             stream: stream.index(),
             input,
             decoder,
+            complained,
+            holes,
+            consumed: 0,
+            opening: Vec::new(),
+            dropped: 0,
             unfed: VecDeque::new(),
             started: false,
             ended: false,
             damaged: false,
-        })
+        };
+        demuxer.find_keyframe();
+        Ok(demuxer)
+    }
+
+    /// Drops the packets before the first keyframe, of which some decoders would make grey frames.
+    fn find_keyframe(&mut self) {
+        while let Some(packet) = (self.unfed.len() < MOST_HELD).then(|| self.read()).flatten() {
+            let is_key = packet.is_key();
+            if is_key {
+                self.dropped = self.unfed.drain(..).filter(|packet| !ffi::is_discarded(packet)).count();
+            }
+            self.unfed.push_back(packet);
+            if is_key {
+                return;
+            }
+        }
+    }
+
+    /// Whether it is footage, as a single picture or a text file is not.
+    pub fn is_moving(&self) -> bool {
+        let format = self.input.format();
+        !format.name().ends_with("_pipe") && !NO_FOOTAGE.contains(&format.name())
     }
 
     /// The next frame that can be decoded, past any damage.
@@ -74,8 +135,12 @@ impl Demuxer {
         while failures < MOST_FAILURES {
             match self.decoder.receive_frame(&mut frame) {
                 Ok(()) => {
-                    self.note(frame.has_decode_errors());
-                    self.started = true;
+                    ffi::clear_unknown_colours(&mut frame);
+                    let complained = self.complained.swap(false, Ordering::Relaxed);
+                    self.note(frame.has_decode_errors() || complained);
+                    if !std::mem::replace(&mut self.started, true) {
+                        self.count_dropped(frame.pts());
+                    }
                     return Some(frame);
                 }
                 Err(Error::Eof) => break,
@@ -87,7 +152,14 @@ impl Demuxer {
                 }
             }
         }
+        let complained = self.complained.swap(false, Ordering::Relaxed);
+        self.note(complained);
         None
+    }
+
+    /// Frames that are stored after the first keyframe but shown before it need the keyframe before.
+    fn count_dropped(&mut self, first: Option<i64>) {
+        self.dropped += self.opening.iter().filter(|&&stamp| Some(stamp) < first).count();
     }
 
     pub fn codec(&self) -> codec::Id {
@@ -95,6 +167,9 @@ impl Demuxer {
     }
 
     pub fn clock(&self) -> Clock {
+        if self.is_raw() {
+            return Clock::steady(self.rate());
+        }
         // Players count from the first sound or picture. Sound before zero is only the encoder warming up.
         let start_of = |stream: &Stream| {
             Some(stream.start_time())
@@ -130,8 +205,16 @@ impl Demuxer {
 
     fn rate(&self) -> f64 {
         let sane = |rate: &f64| (1e-5..=1e6).contains(rate);
-        self.with_stream(|stream| [stream.avg_frame_rate(), stream.rate()].map(f64::from).into_iter().find(sane))
-            .unwrap_or(DEFAULT_RATE)
+        // A raw stream has no rate but the one in its codec's headers; its demuxer may report 25 regardless.
+        let coded = self.decoder.frame_rate().filter(|_| self.is_raw());
+        self.with_stream(|stream| {
+            coded.into_iter().chain([stream.avg_frame_rate(), stream.rate()]).map(f64::from).find(sane)
+        })
+        .unwrap_or(DEFAULT_RATE)
+    }
+
+    fn is_raw(&self) -> bool {
+        ["h264", "hevc"].contains(&self.input.format().name())
     }
 
     fn with_stream<T>(&self, read: impl FnOnce(&Stream) -> Option<T>) -> Option<T> {
@@ -149,8 +232,18 @@ impl Demuxer {
             match read {
                 // An empty packet would tell the decoder that the stream has ended.
                 Ok(()) if packet.stream() != self.stream || packet.size() == 0 => {}
-                Ok(()) => return Some(packet),
-                Err(Error::Eof) => break,
+                Ok(()) => {
+                    self.consumed =
+                        u64::try_from(packet.position()).map_or(self.consumed, |at| at + packet.size() as u64);
+                    self.damaged |= self.holes.take_before(self.consumed);
+                    return Some(packet);
+                }
+                Err(Error::Eof) => {
+                    // This demuxer takes the end of the file inside a frame for the end of the video.
+                    let cut_off = self.input.format().name() == "yuv4mpegpipe" && self.holes.furthest() > self.consumed;
+                    self.damaged |= cut_off || self.holes.take_before(u64::MAX);
+                    break;
+                }
                 Err(_) => (self.damaged, failures) = (true, failures + 1),
             }
         }
@@ -164,6 +257,8 @@ impl Demuxer {
         }
         let packet = self.unfed.pop_front().or_else(|| self.read());
         self.ended = packet.is_none();
+        let shown = packet.iter().filter(|packet| !self.started && !ffi::is_discarded(packet));
+        self.opening.extend(shown.filter_map(Packet::pts).take(MOST_REORDERED - self.opening.len()));
         let refused = match &packet {
             Some(packet) => self.decoder.send_packet(packet).is_err(),
             None => self.decoder.send_eof().is_err(),

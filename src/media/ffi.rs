@@ -2,16 +2,22 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once};
 
+use ffmpeg_next::codec::packet::Ref;
 use ffmpeg_next::format::stream::{Stream, StreamMut};
-use ffmpeg_next::{Error, Rational, ffi, frame, threading};
+use ffmpeg_next::{Error, Packet, Rational, codec, ffi, frame, threading};
 
 thread_local! {
     static DEMUXER_COMPLAINED: Cell<bool> = const { Cell::new(false) };
+    static SIZE_REFUSED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Silences FFmpeg's log, listening only for demuxers' errors.
+/// A decoder's errors that are about a frame's metadata, and not its picture.
+const HARMLESS: [&str; 4] = ["APP", "SEI", "EXIF", "VUI"];
+
+/// Silences FFmpeg's log, listening only for errors.
 pub fn init() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
@@ -28,13 +34,71 @@ pub fn demuxer_complained() -> bool {
     DEMUXER_COMPLAINED.take()
 }
 
+/// Whether FFmpeg has refused a frame's size on this thread since the last call.
+pub fn size_refused() -> bool {
+    SIZE_REFUSED.take()
+}
+
+/// Has a decoder set `flag` whenever it logs an error, on any thread. Most report damage in no other way.
+pub fn report_errors(decoder: &mut codec::Context, flag: &Arc<AtomicBool>) {
+    // SAFETY: the context is exclusively borrowed, and `opaque` is ours. `Demuxer` keeps the flag past the decoder.
+    unsafe { (*decoder.as_mut_ptr()).opaque = Arc::as_ptr(flag).cast_mut().cast() }
+}
+
 /// `Arguments` stands for `va_list`, whose type differs between processors.
-unsafe extern "C" fn listen<Arguments>(sender: *mut c_void, level: c_int, _: *const c_char, _: Arguments) {
-    // SAFETY: FFmpeg requires a sender that is not null to start with a pointer to its class.
-    let demuxer = !sender.is_null() && unsafe { *sender.cast::<*const ffi::AVClass>() == ffi::avformat_get_class() };
-    if demuxer && level <= ffi::AV_LOG_ERROR {
-        DEMUXER_COMPLAINED.set(true);
+unsafe extern "C" fn listen<Arguments>(sender: *mut c_void, level: c_int, text: *const c_char, _: Arguments) {
+    if level > ffi::AV_LOG_ERROR || sender.is_null() || text.is_null() {
+        return;
     }
+    // SAFETY: FFmpeg requires a sender to start with a pointer to its class, and the text to end in a zero.
+    let (class, text) = unsafe { (*sender.cast::<*const ffi::AVClass>(), CStr::from_ptr(text).to_string_lossy()) };
+    // SAFETY: both only return the address of a static.
+    let (demuxer, decoder) = unsafe { (ffi::avformat_get_class(), ffi::avcodec_get_class()) };
+    if text.starts_with("Picture size") {
+        SIZE_REFUSED.set(true);
+    } else if class == demuxer {
+        DEMUXER_COMPLAINED.set(true);
+    } else if class == decoder && !HARMLESS.iter().any(|word| text.contains(word)) {
+        // SAFETY: the class says that the sender is a codec's context, whose `opaque` only `report_errors` sets.
+        let flag = unsafe { (*sender.cast::<ffi::AVCodecContext>()).opaque.cast::<AtomicBool>().as_ref() };
+        flag.into_iter().for_each(|flag| flag.store(true, Ordering::Relaxed));
+    }
+}
+
+/// Makes a decoded frame's reserved and unknown colour tags unspecified.
+///
+/// They come straight from the file. FFmpeg's scaler refuses them, and to read one as a Rust enum is undefined.
+pub fn clear_unknown_colours(frame: &mut frame::Video) {
+    // SAFETY: the frame is valid and exclusively borrowed; its tags are C enums, and are touched only as integers.
+    unsafe {
+        let frame = frame.as_mut_ptr();
+        let tags: [(*mut c_int, &dyn Fn(c_int) -> bool, c_int); 4] = [
+            ((&raw mut (*frame).color_primaries).cast(), &|tag| matches!(tag, 1 | 4..=12 | 22), 2),
+            ((&raw mut (*frame).color_trc).cast(), &|tag| matches!(tag, 1 | 4..=8 | 11..=18), 2),
+            ((&raw mut (*frame).colorspace).cast(), &|tag| matches!(tag, 0 | 1 | 4..=7 | 9), 2),
+            ((&raw mut (*frame).color_range).cast(), &|tag| matches!(tag, 1 | 2), 0),
+        ];
+        tags.into_iter().filter(|(tag, known, _)| !known(**tag)).for_each(|(tag, _, unspecified)| *tag = unspecified);
+    }
+}
+
+/// Whether the container has a packet decoded only for the sake of later ones.
+pub fn is_discarded(packet: &Packet) -> bool {
+    // SAFETY: the packet is valid for as long as it is borrowed.
+    unsafe { (*packet.as_ptr()).flags & ffi::AV_PKT_FLAG_DISCARD != 0 }
+}
+
+/// Whether a codec may change the levels that it is given.
+pub fn is_lossy(codec: codec::Id) -> bool {
+    // SAFETY: descriptors are static.
+    unsafe { ffi::avcodec_descriptor_get(codec.into()).as_ref() }
+        .is_none_or(|it| it.props & ffi::AV_CODEC_PROP_LOSSY != 0)
+}
+
+/// Gives `copy` all of a frame but its pixels: tags, timestamps and side data.
+pub fn copy_properties(frame: &frame::Video, copy: &mut frame::Video) {
+    // SAFETY: both frames are valid, and the one written to is exclusively borrowed.
+    unsafe { ffi::av_frame_copy_props(copy.as_mut_ptr(), frame.as_ptr()) };
 }
 
 /// The version of the FFmpeg libraries in use.
@@ -73,13 +137,14 @@ pub fn is_bottom_up(frame: &frame::Video) -> bool {
     unsafe { (*frame.as_ptr()).linesize }.iter().any(|&stride| stride < 0)
 }
 
-/// The depth of a grey frame of 9 to 16 bits, and whether its words are big-endian.
+/// The depth of a grey frame of 9 to 16 bits or of floats, and whether its words are big-endian.
 pub fn deep_grey(frame: &frame::Video) -> Option<(u32, bool)> {
     // SAFETY: descriptors are static.
     let descriptor = unsafe { &*frame.format().descriptor()?.as_ptr() };
     let depth = descriptor.comp[0].depth as u32;
     let big_endian = descriptor.flags & ffi::AV_PIX_FMT_FLAG_BE as u64 != 0;
-    (descriptor.nb_components == 1 && (9..=16).contains(&depth)).then_some((depth, big_endian))
+    let deep = (9..=16).contains(&depth) || frame.format() == ffmpeg_next::format::Pixel::GRAYF32LE;
+    (descriptor.nb_components == 1 && deep && !is_bottom_up(frame)).then_some((depth, big_endian))
 }
 
 /// Gives the frame buffers of its own if an encoder still holds the old ones, then lends all its planes at once.

@@ -3,15 +3,14 @@
 //! Seeking would lose count of the frames. Their packets are read and counted instead, which costs next to nothing.
 
 use ffmpeg_next::codec::Id;
-use ffmpeg_next::{Packet, frame};
+use ffmpeg_next::frame;
 
 use super::clock::Clock;
-use super::demux::Demuxer;
+use super::demux::{Demuxer, MOST_HELD};
+use super::ffi;
 
 /// Codecs whose packets each hold one progressive frame.
 const COUNTABLE: [Id; 7] = [Id::H264, Id::HEVC, Id::VP9, Id::AV1, Id::MJPEG, Id::PRORES, Id::FFV1];
-/// Keyframes further apart than this are not waited for, since the packets between them are held.
-const MOST_HELD: usize = 2000;
 
 /// Whether a frame, given by its number and time, is before those that are wanted.
 pub type Early<'a> = &'a dyn Fn(u64, f64) -> bool;
@@ -30,16 +29,21 @@ pub struct Landing {
 pub fn leap(demuxer: &mut Demuxer, first: &frame::Video, mut clock: Clock, early: Early) -> Option<Landing> {
     let first = first.pts().filter(|_| COUNTABLE.contains(&demuxer.codec()) && !first.is_interlaced())?;
     clock.tick(Some(first));
-    // Of a stream that begins between keyframes, the decoder drops some frames after its first.
-    let opening = demuxer.read().filter(Packet::is_key)?;
-    demuxer.unfed.push_back(opening);
+    if demuxer.unfed.len() != 1 || demuxer.dropped > 0 {
+        return None;
+    }
 
     // Decoding resumes at the last keyframe but one, as some take until the next to give whole pictures.
     let (mut later, mut resume, mut latest, mut since_latest) = (Vec::new(), i64::MIN, first, 0);
     while let Some(packet) = demuxer.read() {
         let (stamp, is_key) = (packet.pts().filter(|&stamp| stamp > resume), packet.is_key());
+        let is_shown = !ffi::is_discarded(&packet);
         demuxer.unfed.push_back(packet);
         since_latest += 1;
+        // An edit list has the decoder run through frames that it then drops.
+        if !is_shown && since_latest < MOST_HELD {
+            continue;
+        }
         let is_early = |&stamp: &i64| early(later.len() as u64 + 2, clock.foresee(later.len() + 1, stamp));
         let Some(stamp) = stamp.filter(is_early).filter(|_| since_latest < MOST_HELD) else { break };
         later.extend((stamp > first).then_some(stamp));

@@ -1,7 +1,7 @@
 //! NumPy matrices, read and written a few vectors at a time.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -9,17 +9,22 @@ use ndarray::{Array2, ArrayView1, ShapeBuilder};
 use ndarray_npy::WritableElement;
 use ndarray_npy::npy::header::{Header, Layout};
 
+use super::GrowingFile;
+use super::npy::{Number, read_header};
 use crate::error::{At, refuse};
 use crate::{Error, Result};
 
 const HELD_BYTES: usize = 1 << 26;
 const LONG_READ: usize = 4096;
 
-/// Turns the bytes of some numbers into the numbers.
-type Decode = fn(&[u8], &mut Vec<f64>);
-
-pub fn is_matrix(path: &Path) -> bool {
+pub fn is_npy(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+}
+
+/// Whether a file is a NumPy array other than a video.
+pub fn is_matrix(path: &Path) -> bool {
+    let axes = || read_header(&mut File::open(path).ok()?).ok().map(|header| header.shape.len());
+    is_npy(path) && axes().is_none_or(|axes| axes <= 2)
 }
 
 /// A two-dimensional `.npy` file, seen as a sequence of vectors.
@@ -28,7 +33,7 @@ pub struct MatrixReader {
     file: File,
     start: u64,
     item: usize,
-    decode: Decode,
+    decode: fn(&[u8], &mut Vec<f64>),
     /// Whether each vector's entries lie together in the file.
     contiguous: bool,
     /// The vectors last read, as the file has them.
@@ -43,24 +48,21 @@ pub struct MatrixReader {
 impl MatrixReader {
     /// The vectors are the columns, or with `by_rows` the rows.
     pub fn open(path: &Path, by_rows: bool) -> Result<Self> {
-        let mut file = BufReader::new(File::open(path).at(path, "open")?);
-        let header = Header::from_reader(&mut file)
-            .map_err(|cause| Error::file(path, format!("it is not a .npy file ({cause}); save it with numpy.save")))?;
-        let kind = header.type_descriptor.as_string().map_or("", String::as_str);
-        let Some((item, decode)) = decoder(kind) else {
-            refuse!(path, "its type is {}; save it as float32, float64 or integers", header.type_descriptor)
-        };
+        super::check_exists(path)?;
+        let mut file = File::open(path).at(path, "open")?;
+        let header = read_header(&mut file).map_err(|cause| Error::file(path, cause))?;
+        let Number { name, bytes: item, decode } = Number::of(&header).map_err(|cause| Error::file(path, cause))?;
         let &[rows @ 1..=usize::MAX, columns @ 1..=usize::MAX] = header.shape.as_slice() else {
-            refuse!(path, "its shape is {:?}; reshape it to entries x time steps", header.shape);
+            let advice = "reshape it to entries x time steps or, if it is a video, use `reprocs separate`";
+            refuse!(path, "its shape is {:?}; {advice}", header.shape);
         };
         let start = file.stream_position().at(path, "read")?;
-        let (file, needed) =
-            (file.into_inner(), (rows as u64).saturating_mul(columns as u64).saturating_mul(item as u64));
+        let needed = (rows as u64).saturating_mul(columns as u64).saturating_mul(item as u64);
         if file.metadata().at(path, "read")?.len().saturating_sub(start) < needed {
             refuse!(path, "it is cut off: there is too little for its shape, {rows} x {columns}");
         }
         let (steps, length) = if by_rows { (rows, columns) } else { (columns, rows) };
-        let (contiguous, is_f32) = (by_rows != header.layout.is_fortran(), kind.ends_with("f4"));
+        let (contiguous, is_f32) = (by_rows != header.layout.is_fortran(), name == "f4");
         Ok(Self {
             path: path.to_owned(),
             file,
@@ -108,30 +110,10 @@ impl MatrixReader {
     }
 }
 
-fn decoder(kind: &str) -> Option<(usize, Decode)> {
-    macro_rules! types {
-        ($($name:literal => $type:ty),*) => {
-            match kind.split_at_checked(1)? {
-                $((">", $name) => Some((size_of::<$type>(), |bytes, out| {
-                    out.extend(bytes.as_chunks().0.iter().map(|&item| <$type>::from_be_bytes(item) as f64))
-                })),
-                (_, $name) => Some((size_of::<$type>(), |bytes, out| {
-                    out.extend(bytes.as_chunks().0.iter().map(|&item| <$type>::from_le_bytes(item) as f64))
-                })),)*
-                _ => None,
-            }
-        };
-    }
-    types!(
-        "f4" => f32, "f8" => f64, "i1" => i8, "i2" => i16, "i4" => i32, "i8" => i64,
-        "b1" => u8, "u1" => u8, "u2" => u16, "u4" => u32, "u8" => u64
-    )
-}
-
 /// Writes a `.npy` file a vector at a time, in whichever memory order keeps each vector together.
 pub struct MatrixWriter {
     path: PathBuf,
-    file: BufWriter<File>,
+    file: BufWriter<GrowingFile>,
     as_f32: bool,
 }
 
@@ -140,7 +122,7 @@ impl MatrixWriter {
         let (layout, shape) =
             if by_rows { (Layout::Standard, vec![steps, length]) } else { (Layout::Fortran, vec![length, steps]) };
         let type_descriptor = if as_f32 { f32::type_descriptor() } else { f64::type_descriptor() };
-        let mut file = BufWriter::with_capacity(1 << 20, File::create(&path).at(&path, "create")?);
+        let mut file = BufWriter::with_capacity(1 << 20, GrowingFile::create(&path)?);
         Header { type_descriptor, layout, shape }.write(&mut file).at(&path, "write")?;
         Ok(Self { path, file, as_f32 })
     }
@@ -150,10 +132,10 @@ impl MatrixWriter {
             true => f32::write_slice(&Vec::from_iter(vector.iter().map(|&value| value as f32)), &mut self.file),
             false => f64::write_slice(&vector.to_vec(), &mut self.file),
         };
-        written.at(&self.path, "write")
+        written.at(&self.path, "write").and(self.file.get_ref().check())
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        self.file.flush().at(&self.path, "write")
+        self.file.flush().at(&self.path, "write").and(self.file.get_ref().finish())
     }
 }

@@ -3,11 +3,15 @@
 mod clock;
 mod demux;
 mod ffi;
+mod file;
 mod graph;
+mod holes;
+mod labels;
 mod leap;
 mod levels;
 mod matrix;
 mod normalise;
+mod npy;
 mod orientation;
 mod pictures;
 mod pipe;
@@ -21,12 +25,15 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Rational, color, frame};
 
 pub use ffi::ffmpeg_version;
-pub use matrix::{MatrixReader, MatrixWriter, is_matrix};
-pub use pictures::{are_labels, read_levels, read_mask, to_rgb, write_mask, write_rgb};
+pub use file::{GrowingFile, sync, write_file};
+pub use labels::{Numbering, are_labels, levels_of, read_mask};
+pub use matrix::{MatrixReader, MatrixWriter, is_matrix, is_npy};
+pub use npy::{MOST_HEADER_BYTES, read_header};
+pub use pictures::{to_rgb, write_mask, write_rgb};
 pub use reader::Reader;
 pub use sheet::{thumbnail_size, write_sheet};
-pub use source::Source;
-pub use stills::list as list_stills;
+pub use source::{Source, check_exists, is_video};
+pub use stills::{Stills, is_still, list as list_stills, read_still};
 pub use writer::{Codec, VideoWriter};
 
 use crate::scene::Picture;
@@ -34,7 +41,7 @@ use crate::scene::Picture;
 /// The longest side of a frame. H.264 stops here too.
 const MOST_SIDE: usize = 16_384;
 /// The most pixels in a frame: twice those of 8K.
-const MOST_PIXELS: usize = 8192 * 8192;
+pub const MOST_PIXELS: usize = 8192 * 8192;
 
 /// A decoded frame: upright, 8-bit YUV 4:2:0 in video range, and of its video's [`Format`].
 pub struct Frame {
@@ -92,12 +99,14 @@ struct Colour {
 
 /// Refuses a frame size past the limits.
 fn check_size((width, height): (usize, usize)) -> Result<(), String> {
-    if width.max(height) <= MOST_SIDE && width * height <= MOST_PIXELS {
-        return Ok(());
+    match width.max(height) <= MOST_SIDE && width * height <= MOST_PIXELS {
+        true if width * height == 0 => Err("its frames have no pixels".into()),
+        true => Ok(()),
+        false => Err(past_the_limit(&format!("{width} x {height}"))),
     }
-    let megapixels = MOST_PIXELS / 1_000_000;
-    Err(format!(
-        "its frames are {width} x {height}, and the limit is {MOST_SIDE} pixels a side and {megapixels} megapixels; \
-         scale it down first"
-    ))
+}
+
+fn past_the_limit(size: &str) -> String {
+    let limit = format!("{MOST_SIDE} pixels a side and {} megapixels", MOST_PIXELS / 1_000_000);
+    format!("its frames are {size}, and the limit is {limit}; scale it down first")
 }

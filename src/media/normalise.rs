@@ -43,7 +43,6 @@ struct Kind {
     interlaced: bool,
     bottom_up: bool,
     orientation: Orientation,
-    window: Option<Window>,
 }
 
 impl Normaliser {
@@ -79,6 +78,9 @@ impl Normaliser {
     pub fn push(&mut self, frame: Option<frame::Video>) -> Result<(), Error> {
         let Some(mut frame) = frame else { return self.flush() };
         self.window = Window::follow(self.window, &frame);
+        if let Some(window) = self.window {
+            frame = window.apply(frame);
+        }
         let deinterlacing = self.filters.as_ref().is_some_and(|(kind, _)| kind.interlaced);
         let kind = Kind {
             size: (frame.width() as usize, frame.height() as usize),
@@ -91,7 +93,6 @@ impl Normaliser {
                 && frame.width().min(frame.height()) >= 8,
             bottom_up: ffi::is_bottom_up(&frame),
             orientation: Orientation::of(&frame).unwrap_or(self.orientation),
-            window: self.window,
         };
         if self.filters.as_ref().is_none_or(|(built_for, _)| *built_for != kind) {
             self.flush()?;
@@ -115,13 +116,13 @@ impl Normaliser {
     }
 
     fn chain(&self, kind: Kind) -> Vec<String> {
-        let mut chain = Vec::from_iter(kind.window.and_then(Window::filter));
+        let mut chain = Vec::new();
         if kind.interlaced {
             chain.push("bwdif=mode=send_frame:deint=interlaced".into());
         }
         let tone_mapped = needs_tone_mapping(kind.colour);
         if tone_mapped {
-            if matches!(kind.colour.primaries, Primaries::Unspecified | Primaries::Reserved | Primaries::Reserved0) {
+            if kind.colour.primaries == Primaries::Unspecified {
                 chain.push("setparams=color_primaries=bt2020".into());
             }
             if kind.colour.matrix == Space::Unspecified {
@@ -163,7 +164,7 @@ fn colour_of(frame: &frame::Video) -> Colour {
     let is_rgb = ["rgb", "bgr", "gbr", "pal", "bayer"].iter().any(|family| name.contains(family));
     let matrix = match frame.color_space() {
         _ if is_rgb => Space::RGB,
-        Space::RGB | Space::Reserved => Space::Unspecified,
+        Space::RGB => Space::Unspecified,
         matrix => matrix,
     };
     Colour { matrix, primaries: frame.color_primaries(), transfer: frame.color_transfer_characteristic() }

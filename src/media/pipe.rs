@@ -1,12 +1,15 @@
 //! A stream that can be read twice from its start: once for training, and again to the end.
 
 use std::fs::File;
+use std::io::ErrorKind::{Interrupted, WouldBlock};
 use std::io::{self, Cursor, Read, Seek, Write};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 pub struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
@@ -17,7 +20,7 @@ pub struct Pipe {
 
 impl Pipe {
     /// Opens and reads a stream on a thread of its own, so that a stalled writer cannot keep `stop` from being seen.
-    pub fn new<R: Read>(
+    pub fn new<R: Read + AsFd>(
         open: impl FnOnce() -> io::Result<R> + Send + 'static,
         stop: Arc<AtomicBool>,
     ) -> io::Result<Self> {
@@ -30,6 +33,11 @@ impl Pipe {
             let mut buffer = vec![0; 1 << 16];
             loop {
                 let chunk = stream.read(&mut buffer).map(|count| buffer[..count].to_vec());
+                // Some parents hand over a pipe that does not block.
+                if chunk.as_ref().is_err_and(|cause| matches!(cause.kind(), WouldBlock | Interrupted)) {
+                    let _ = poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
+                    continue;
+                }
                 let last = chunk.as_ref().map_or(true, Vec::is_empty);
                 if sender.send(chunk).is_err() || last {
                     break;

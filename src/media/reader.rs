@@ -13,7 +13,7 @@ use super::demux::Demuxer;
 use super::leap::{Early, Landing, leap};
 use super::normalise::Normaliser;
 use super::stills::Stills;
-use super::{Format, Frame};
+use super::{Format, Frame, ffi};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -26,17 +26,18 @@ pub(super) enum Decoder {
 struct Tally {
     /// The number of the last frame. A picture that cannot be read keeps its number, so masks match their files.
     number: u64,
-    /// Each stretch of frame numbers near which there was damage.
-    damage: Vec<RangeInclusive<u64>>,
+    /// Each stretch of frame numbers near which there was damage, with its first cause if that is known.
+    damage: Vec<(RangeInclusive<u64>, Option<Error>)>,
 }
 
 impl Tally {
     /// Damage within this many frames of the last joins it, so that the list stays short.
     const NEARBY: u64 = 100;
 
-    fn note_damage(&mut self) {
-        let joined = self.damage.pop_if(|last| last.end() + Self::NEARBY > self.number);
-        self.damage.push(joined.map_or(self.number, |last| *last.start())..=self.number);
+    fn note_damage(&mut self, cause: Option<Error>) {
+        let joined = self.damage.pop_if(|(last, _)| last.end() + Self::NEARBY > self.number);
+        let (first, cause) = joined.map_or((self.number, cause), |(last, cause)| (*last.start(), cause));
+        self.damage.push((first..=self.number, cause));
     }
 }
 
@@ -44,15 +45,18 @@ impl Decoder {
     fn next(&mut self, tally: &mut Tally) -> Option<frame::Video> {
         loop {
             tally.number += 1;
-            let (frame, damaged) = match self {
-                Self::Container(demuxer) => (demuxer.next(), std::mem::take(&mut demuxer.damaged)),
-                Self::Stills(stills) => stills.next()?.map_or((None, true), |frame| (Some(frame), false)),
-            };
-            if damaged {
-                tally.note_damage();
-            }
-            if frame.is_some() || matches!(self, Self::Container(_)) {
-                return frame;
+            match self {
+                Self::Container(demuxer) => {
+                    let frame = demuxer.next();
+                    if std::mem::take(&mut demuxer.damaged) {
+                        tally.note_damage(None);
+                    }
+                    return frame;
+                }
+                Self::Stills(stills) => match stills.next()? {
+                    Ok(still) => return Some(still.into_frame()),
+                    Err(cause) => tally.note_damage(Some(cause)),
+                },
             }
         }
     }
@@ -71,26 +75,30 @@ pub struct Reader {
     stamps: VecDeque<(u64, i64)>,
     stamped: u64,
     ended: bool,
+    dropped: usize,
 }
 
 impl Reader {
-    /// `None` if there is no frame. A `rate` replaces the source's timestamps.
-    pub(super) fn new(path: &Path, mut decoder: Decoder, rate: Option<f64>) -> Option<Self> {
+    /// Fails if there is no frame, with the cause if that is known. A `rate` replaces the source's timestamps.
+    pub(super) fn new(path: &Path, mut decoder: Decoder, rate: Option<f64>) -> Result<Self, Option<Error>> {
         let mut tally = Tally::default();
-        let first = decoder.next(&mut tally)?;
+        let first = decoder.next(&mut tally).ok_or_else(|| tally.damage.drain(..).find_map(|(_, cause)| cause))?;
         let (normaliser, clock, expected_frames) = match &decoder {
             Decoder::Container(demuxer) => {
                 (Normaliser::new(&first, Some(demuxer)), demuxer.clock(), demuxer.expected_frames())
             }
-            Decoder::Stills(stills) => {
-                (Normaliser::new(&first, None), Clock::steady(DEFAULT_RATE), Some(stills.count()))
-            }
+            Decoder::Stills(stills) => (
+                Normaliser::new(&first, None),
+                Clock::steady(stills.rate().unwrap_or(DEFAULT_RATE)),
+                Some(stills.total()),
+            ),
         };
         let Normaliser { size, pixel_aspect, colour, .. } = normaliser;
         let clock = rate.map_or(clock, Clock::steady);
         let format = Format { size, expected_frames, timing: clock.timing, pixel_aspect, colour };
         let (path, first, stamps) = (path.to_owned(), Some(first), VecDeque::new());
-        Some(Self { path, format, decoder, tally, first, normaliser, clock, stamps, stamped: 0, ended: false })
+        let dropped = if let Decoder::Container(demuxer) = &decoder { demuxer.dropped } else { 0 };
+        Ok(Self { dropped, path, format, decoder, tally, first, normaliser, clock, stamps, stamped: 0, ended: false })
     }
 
     /// Passes over `early` frames if it can, with a `fresh` demuxer of the same file.
@@ -106,7 +114,7 @@ impl Reader {
     pub(super) fn pass_stills(&mut self, early: Early) {
         let Decoder::Stills(stills) = &mut self.decoder else { return };
         let time = |number: u64| (number - 1) as f64 / self.format.rate();
-        while self.tally.number + 1 < stills.count() && early(self.tally.number + 1, time(self.tally.number + 1)) {
+        while self.tally.number + 1 < stills.total() && early(self.tally.number + 1, time(self.tally.number + 1)) {
             stills.pass();
             (self.first, self.tally.number) = (None, self.tally.number + 1);
         }
@@ -114,6 +122,11 @@ impl Reader {
 
     pub fn format(&self) -> &Format {
         &self.format
+    }
+
+    /// Whether levels come out as they went in.
+    pub fn is_lossless(&self) -> bool {
+        !matches!(&self.decoder, Decoder::Container(demuxer) if ffi::is_lossy(demuxer.codec()))
     }
 
     /// Each frame's number and grey levels. After a lost frame every number would be wrong, so damage is an error.
@@ -126,7 +139,7 @@ impl Reader {
             (number, levels)
         };
         std::iter::from_fn(move || match (self.next(), self.damage(1..=u64::MAX)) {
-            (_, Some(damage)) => Some(Err(Error::file(&self.path, format!("{damage}, so it cannot be scored")))),
+            (_, Some(damage)) => Some(Err(Error::file(&self.path, format!("it cannot be scored, as {damage}")))),
             (frame, None) => Some(frame?.map(levels)),
         })
     }
@@ -138,11 +151,26 @@ impl Reader {
 
     /// The first damage met so far among these frames, in words.
     pub fn damage(&self, numbers: RangeInclusive<u64>) -> Option<String> {
-        let near =
-            self.tally.damage.iter().find(|near| near.start() <= numbers.end() && near.end() >= numbers.start())?;
-        Some(match &self.decoder {
-            Decoder::Container(_) => format!("it is damaged or cut off near frame {}", near.start()),
-            Decoder::Stills(stills) => format!("{} cannot be decoded", stills.path(*near.start())?.display()),
+        let (near, cause) = self
+            .tally
+            .damage
+            .iter()
+            .find(|(near, _)| near.start() <= numbers.end() && near.end() >= numbers.start())?;
+        Some(match cause {
+            Some(Error::File { path, cause }) if *path == self.path => cause.clone(),
+            Some(cause) => cause.to_string(),
+            None => format!("it is damaged or cut off near frame {}", near.start()),
+        })
+    }
+
+    /// What was lost because the stream starts between keyframes, in words.
+    pub fn late_start(&self) -> Option<String> {
+        let (count, seconds) = (self.dropped, self.dropped as f64 / self.format.rate());
+        (count > 0).then(|| {
+            format!(
+                "it starts between keyframes, so its first {count} frames ({seconds:.2}s) cannot be decoded and were \
+                 dropped; frame 1 is the first keyframe"
+            )
         })
     }
 }

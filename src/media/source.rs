@@ -8,10 +8,11 @@ use std::sync::atomic::AtomicBool;
 use ffmpeg_next::format::context::StreamIo;
 
 use super::demux::Demuxer;
+use super::holes::Holes;
 use super::leap::Early;
 use super::pipe::Pipe;
 use super::reader::{Decoder, Reader};
-use super::stills::{self, Stills};
+use super::stills::{Stills, is_still};
 use super::{check_size, ffi};
 use crate::error::{At, refuse};
 use crate::{Error, Result};
@@ -22,14 +23,8 @@ const MOST_THREADS: usize = 8;
 /// A video that can be read from its start more than once.
 pub struct Source {
     path: PathBuf,
-    origin: Origin,
+    pipe: Option<Pipe>,
     rate: Option<f64>,
-}
-
-enum Origin {
-    File,
-    Stills(Arc<[PathBuf]>),
-    Pipe(Pipe),
 }
 
 impl Source {
@@ -38,30 +33,16 @@ impl Source {
         ffi::init();
         if path == Path::new("-") {
             let path = PathBuf::from("standard input");
-            let origin = Origin::Pipe(Pipe::new(|| Ok(std::io::stdin()), stop.clone()).at(&path, "buffer")?);
-            return Ok(Self { path, origin, rate });
+            let pipe = Pipe::new(|| Ok(std::io::stdin()), stop.clone()).at(&path, "buffer")?;
+            return Ok(Self { path, pipe: Some(pipe), rate });
         }
-        let metadata = path.metadata().at(path, "open")?;
-        let origin = if metadata.is_dir() {
-            let paths = stills::list(path).at(path, "list")?;
-            if paths.is_empty() {
-                let advice = "for a folder of videos, use `reprocs batch`";
-                refuse!(path, "it holds no PNG, JPEG, TIFF or BMP pictures; {advice}");
-            }
-            stills::check_single_page(&paths[0])?;
-            Origin::Stills(paths.into())
-        } else if !metadata.is_file() {
-            let named = path.to_owned();
-            Origin::Pipe(Pipe::new(|| File::open(named), stop.clone()).at(path, "buffer")?)
-        } else if metadata.len() == 0 {
+        check_exists(path)?;
+        let (metadata, named) = (path.metadata().at(path, "open")?, path.to_owned());
+        if metadata.is_file() && metadata.len() == 0 {
             refuse!(path, "it is empty");
-        } else if super::is_matrix(path) {
-            refuse!(path, "it is a matrix, and no video; use `reprocs decompose`");
-        } else {
-            stills::check_single_page(path)?;
-            Origin::File
-        };
-        Ok(Self { path: path.to_owned(), origin, rate })
+        }
+        let pipe = (!metadata.is_file() && !metadata.is_dir()).then(|| Pipe::new(|| File::open(named), stop.clone()));
+        Ok(Self { path: path.to_owned(), pipe: pipe.transpose().at(path, "buffer")?, rate })
     }
 
     /// The name to use in messages.
@@ -74,27 +55,54 @@ impl Source {
     /// Say whether you will read `again`, since a pipe must then be recorded.
     pub fn read(&self, threads: usize, again: bool, early: Option<Early>) -> Result<Reader> {
         let (path, threads) = (&self.path, threads.clamp(1, MOST_THREADS));
-        let demux = |io: Result<StreamIo, _>| {
-            Demuxer::open(io.at(path, "open")?, path, threads).map_err(|cause| Error::file(path, cause))
+        let (decoder, advice) = match &self.pipe {
+            Some(pipe) => {
+                let holes = Holes::default();
+                let io = StreamIo::from_read(holes.watch(pipe.read(again).at(path, "buffer")?)).at(path, "open")?;
+                let demuxer = Demuxer::open(io, holes, path, threads).map_err(|cause| Error::file(path, cause))?;
+                (Decoder::Container(demuxer), "; an MP4 can be piped only if it was saved with -movflags +faststart")
+            }
+            None => match Stills::open(path, threads)? {
+                Some(stills) => (Decoder::Stills(stills), ""),
+                None => (Decoder::Container(demux_file(path, threads)?), ""),
+            },
         };
-        let file = || demux(StreamIo::from_read_seek(File::open(path).at(path, "open")?));
-        let (decoder, advice) = match &self.origin {
-            Origin::File => (Decoder::Container(file()?), ""),
-            Origin::Stills(paths) => (Decoder::Stills(Stills::new(paths.clone(), threads)), ""),
-            Origin::Pipe(pipe) => (
-                Decoder::Container(demux(StreamIo::from_read(pipe.read(again).at(path, "buffer")?))?),
-                "; an MP4 can be piped only if it was saved with -movflags +faststart",
-            ),
-        };
-        let Some(mut reader) = Reader::new(path, decoder, self.rate) else {
-            refuse!(path, "no frame of it can be decoded{advice}")
-        };
+        let is_container = matches!(decoder, Decoder::Container(_));
+        let mut reader = Reader::new(path, decoder, self.rate)
+            .map_err(|cause| cause.unwrap_or(Error::file(path, format!("no frame of it can be decoded{advice}"))))?;
         check_size(reader.format().size).map_err(|cause| Error::file(path, cause))?;
-        match (early, &self.origin) {
-            (Some(early), Origin::File) => reader.leap(file()?, early),
-            (Some(early), _) => reader.pass_stills(early),
-            (None, _) => {}
+        match early {
+            Some(early) if is_container && self.pipe.is_none() => reader.leap(demux_file(path, threads)?, early),
+            Some(early) => reader.pass_stills(early),
+            None => {}
         }
         Ok(reader)
     }
+}
+
+fn demux_file(path: &Path, threads: usize) -> Result<Demuxer> {
+    let holes = Holes::default();
+    let io = StreamIo::from_read_seek(holes.watch(File::open(path).at(path, "open")?)).at(path, "open")?;
+    Demuxer::open(io, holes, path, threads).map_err(|cause| Error::file(path, cause))
+}
+
+/// Whether a file holds moving pictures, going by its content.
+pub fn is_video(path: &Path) -> bool {
+    ffi::init();
+    match Stills::open(path, 1) {
+        Ok(Some(stills)) => stills.total() > 1,
+        Ok(None) => !is_still(path) && demux_file(path, 1).is_ok_and(|demuxer| demuxer.is_moving()),
+        Err(_) => false,
+    }
+}
+
+/// Refuses what is not there. Of a URL only the scheme is repeated, since the rest may hold a password.
+pub fn check_exists(path: &Path) -> Result<()> {
+    let (missing, name) = (path.metadata().map(drop), path.to_string_lossy());
+    let scheme = name.split_once("://").and_then(|(before, _)| before.rsplit('/').next());
+    if let Some(scheme) = scheme.filter(|_| missing.is_err()) {
+        let advice = "download it, or pipe it: ffmpeg -i URL -c copy -f nut - | reprocs separate -";
+        refuse!(format!("{scheme}://..."), "it is a URL, and reprocs does not use the network; {advice}");
+    }
+    missing.at(path, "open")
 }

@@ -1,6 +1,5 @@
 //! Videos out, with the source's size, timestamps, pixel shape and colours.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use ffmpeg_next::codec;
@@ -11,7 +10,7 @@ use itertools::izip;
 
 use super::clock::LONGEST_STEP;
 use super::graph::Graph;
-use super::{Format, ffi};
+use super::{Format, GrowingFile, ffi};
 use crate::Result;
 use crate::error::At;
 use crate::scene::{Canvas, Mask};
@@ -34,6 +33,7 @@ pub enum Codec {
 
 pub struct VideoWriter {
     path: PathBuf,
+    file: GrowingFile,
     output: Output,
     encoder: encoder::video::Encoder,
     /// What is drawn on, and the filter to the encoder's pixel format if that is another.
@@ -70,7 +70,7 @@ impl VideoWriter {
 
         let missing = || crate::Error::file(path, format!("this FFmpeg has no {name} encoder; install one that has"));
         let codec = encoder::find_by_name(name).ok_or_else(missing)?;
-        let file = File::create(path).at(path, "create")?;
+        let file = GrowingFile::create(path)?;
         let open = || {
             let mut context = codec::Context::new_with_codec(codec);
             context.set_threading(ffi::frame_threads(threads));
@@ -82,7 +82,7 @@ impl VideoWriter {
             describe(&mut encoder, format);
             let encoder = encoder.open_with(options)?;
 
-            let mut output = format::output_to_stream(StreamIo::from_write_seek(file)?, None, Some(container))?;
+            let mut output = format::output_to_stream(StreamIo::from_write_seek(file.clone())?, None, Some(container))?;
             let mut stream = output.add_stream_with(&encoder)?;
             stream.set_time_base(format.timing.time_base());
             ffi::declare_aspect(&mut stream, format.pixel_aspect);
@@ -95,7 +95,18 @@ impl VideoWriter {
             let frame = format.frame(drawn, width, height);
             let conversion = (drawn != encoded).then(|| Graph::new(&frame, "format=yuva444p10le")).transpose()?;
             let (path, format, step) = (path.to_owned(), format.clone(), format.timing.step);
-            Ok::<_, Error>(Self { path, output, encoder, frame, conversion, format, last: None, step, written: 0 })
+            Ok::<_, Error>(Self {
+                path,
+                file,
+                output,
+                encoder,
+                frame,
+                conversion,
+                format,
+                last: None,
+                step,
+                written: 0,
+            })
         };
         open().at(path, "write")
     }
@@ -129,13 +140,13 @@ impl VideoWriter {
             self.encoder.send_frame(converted.as_ref().unwrap_or(&self.frame))?;
             self.drain()
         };
-        encode().at(&self.path, "write")
+        encode().at(&self.path, "write").and(self.file.check())
     }
 
     /// Writes the frames held back and the index.
     pub fn finish(&mut self) -> Result<()> {
         let done = self.encoder.send_eof().and_then(|()| self.drain()).and_then(|()| self.output.write_trailer());
-        done.at(&self.path, "write")
+        done.at(&self.path, "write").and(self.file.finish())
     }
 
     fn drain(&mut self) -> Result<(), Error> {

@@ -72,7 +72,7 @@ impl Splitter {
             return Ok(self.method.step(measurement));
         }
         let mut known = match &self.units {
-            Some(Units { origin, size }) => (&measurement - origin) / size,
+            Some(Units { origin, size, .. }) => (&measurement - origin) / size,
             None => measurement.to_owned(),
         };
         known.mapv_inplace(|value| value.clamp(-self.ceiling, self.ceiling));
@@ -93,7 +93,7 @@ impl Splitter {
 
     /// The number of directions in the subspace.
     pub fn rank(&self) -> usize {
-        self.method.subspace().rank() + usize::from(self.units.as_ref().is_some_and(Units::is_centred))
+        self.method.subspace().rank() + usize::from(self.units.as_ref().is_some_and(|units| units.adds_direction))
     }
 
     /// The current estimate of the subspace.
@@ -105,15 +105,19 @@ impl Splitter {
     fn learn(recipe: Recipe, training: ArrayView2<f64>, sensing: Option<&Array2<f64>>) -> (Self, Array2<f64>) {
         let (retraining, mut known) = (Retraining::of(training), CowArray::from(training));
         retraining.unseen.iter().for_each(|&entry| known.column_mut(entry).fill(0.0));
-        let (mut method, mut low_rank) = recipe.start(known.view(), sensing);
-
         // Thresholds that are given are in the data's own units.
         let free = sensing.is_none() && recipe.xi.or(recipe.omega).is_none();
-        let units = free.then(|| Units::of(known.view(), low_rank.view(), method.subspace())).flatten();
-        if let Some(Units { origin, size }) = &units {
+        let mut units = free.then(|| Units::coarse(known.view())).flatten();
+        if let Some(Units { origin, size, .. }) = &units {
             known = ((known.into_owned() - origin) / size).into();
-            (method, low_rank) = recipe.start(known.view(), None);
         }
+        let (mut method, mut low_rank) = recipe.start(known.view(), sensing);
+        if let Some(finer) = free.then(|| Units::of(known.view(), low_rank.view(), method.subspace())).flatten() {
+            known = ((known.into_owned() - &finer.origin) / &finer.size).into();
+            (method, low_rank) = recipe.start(known.view(), None);
+            units = units.into_iter().chain([finer]).reduce(Units::then);
+        }
+        units.iter_mut().for_each(|units| units.place_origin(low_rank.view(), method.subspace()));
         let ceiling = Some(WILD * method.subspace().energies.iter().sum::<f64>().sqrt()).filter(|&it| it > 0.0);
         let (ceiling, undersampled) = (ceiling.unwrap_or(LARGEST), sensing.is_some());
         let splitter = Self { method, retraining, units, ceiling, recipe, undersampled };
@@ -128,7 +132,7 @@ impl Splitter {
     fn restore(&self, measurement: ArrayView1<f64>, known: ArrayView1<f64>, mut part: ArrayViewMut1<f64>) {
         Zip::indexed(&mut part).and(known).and(measurement).for_each(|entry, part, known, &seen| match &self.units {
             _ if part == known => *part = seen,
-            Some(Units { origin, size }) => *part = *part * size[entry] + origin[entry],
+            Some(Units { origin, size, .. }) => *part = *part * size[entry] + origin[entry],
             None => {}
         });
         self.retraining.unseen.iter().for_each(|&entry| part[entry] = measurement[entry]);

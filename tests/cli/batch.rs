@@ -114,6 +114,26 @@ fn a_second_folder_adds_to_the_summary_and_never_replaces_another_videos_results
     lab.ok("batch in/monday --outputs masks -o out");
     lab.run("batch in/tuesday --outputs masks -o out --overwrite").exits(3, &["another video", "monday/cam.mp4"]);
     assert_eq!(lab.masks("out/cam.mp4").len(), 60);
-    assert_eq!(summary(&lab, "out"), ["cam.mp4 failed", "yard.mp4 complete", "gate.mp4 complete"]);
+    assert_eq!(summary(&lab, "out"), ["cam.mp4 failed", "yard.mp4 complete", "cam.mp4 complete", "gate.mp4 complete"]);
     lab.shell("mv in/monday in/moved; reprocs batch in/moved --outputs masks -o out").exits(0, &["2 already done"]);
+}
+
+#[test]
+fn two_batches_of_the_same_videos_share_them_and_leave_a_true_summary() {
+    let lab = with_videos(&["a.mp4", "b.mp4", "c.mp4"]);
+    lab.shell("reprocs batch in -o out & reprocs batch in -o out; wait $!").exits(0, &[]);
+    assert_eq!(summary(&lab, "out"), ["a.mp4 complete", "b.mp4 complete", "c.mp4 complete"]);
+    lab.write("other/broken.mp4", "broken");
+    lab.run("batch other -o out").exits(3, &[]);
+    lab.ok("batch in -o out");
+    assert_eq!(summary(&lab, "out")[3], "broken.mp4 failed");
+}
+
+#[test]
+fn a_video_is_known_by_its_content_and_other_files_are_counted() {
+    let lab = with_videos(&["no-extension", "recording.bin"]);
+    lab.ffmpeg("-i clip.mkv in/a.gif -c:v libvpx -deadline realtime in/b.ivf -frames:v 1 in/cover.jpg");
+    lab.ffmpeg("-f lavfi -i sine=d=1 in/sound.wav");
+    lab.write("in/notes.txt", "minutes of the meeting\n".repeat(999));
+    lab.run("batch in --outputs masks -o out").exits(0, &["passed over: 3", "4 of 4"]);
 }

@@ -77,8 +77,6 @@ fn truth_that_cannot_be_matched_is_refused_with_the_cause() {
     assert_eq!(counts(lab.ok("evaluate masks road --truth-offset -3 --json"))[0], 1);
     picture(&lab, "late/99.png", [255; 8]);
     lab.run("evaluate masks late").exits(1, &["late", "same number"]);
-    picture(&lab, "ones/1.png", [1, 0, 0, 0, 0, 0, 0, 0]);
-    lab.run("evaluate masks ones").exits(1, &["255"]);
 }
 
 #[test]
@@ -90,9 +88,48 @@ fn a_codecs_residue_is_no_foreground_and_sixteen_bits_are_no_obstacle() {
     };
     film("residue.mkv", [1, 255]);
     assert_eq!(counts(lab.ok("evaluate residue.mkv residue.mkv --json")), [2, 32, 0, 0, 32]);
-    film("ones.mkv", [0, 1]);
-    lab.run("evaluate ones.mkv road").exits(1, &["ones.mkv", "with 1"]);
 
     image::ImageBuffer::from_pixel(8, 4, image::Luma([255u16])).save(lab.path("deep1.png")).unwrap();
     assert_eq!(counts(lab.ok("evaluate masks deep1.png --json")), [1, 20, 0, 12, 0]);
+}
+
+#[test]
+fn a_palette_and_object_numbers_mean_what_white_means() {
+    let (lab, truth) = Lab::with_clip();
+    lab.ok("separate clip.mkv --train 20 --outputs masks -o out");
+    let save = |folder: &str, object: fn(usize) -> u8, void: u8, palette: &[u8]| {
+        for (index, labels) in truth.iter().enumerate() {
+            let mut file = Vec::new();
+            let mut encoder = png::Encoder::new(&mut file, 160, 120);
+            if !palette.is_empty() {
+                encoder.set_color(png::ColorType::Indexed);
+                encoder.set_palette(palette);
+            }
+            let level = |(at, &label): (usize, &u8)| match label {
+                255 if at / 160 == 30 => void,
+                255 => object(index),
+                _ => 0,
+            };
+            let levels: Vec<u8> = labels.iter().enumerate().map(level).collect();
+            encoder.write_header().unwrap().write_image_data(&levels).unwrap();
+            lab.write(&format!("{folder}/{}.png", index + 1), file);
+        }
+        counts(lab.ok(&format!("evaluate out {folder} --json")))
+    };
+    let white = save("white", |_| 255, 170, &[]);
+    assert_eq!(save("numbers", |frame| 1 + 2 * (frame.max(20) as u8 - 20), 255, &[]), white);
+    assert_eq!(save("voc", |frame| 1 + frame as u8 % 2, 3, &[0, 0, 0, 128, 0, 0, 128, 128, 128, 224, 224, 192]), white);
+    lab.ffmpeg("-i numbers/%d.png -c:v ffv1 numbers.mkv");
+    assert_eq!(counts(lab.ok("evaluate out numbers.mkv --json")), white);
+    assert_eq!(counts(lab.ok("evaluate numbers white --json"))[2..4], [0, 0]);
+}
+
+#[test]
+fn truth_without_foreground_gets_a_warning_and_ranks_nothing() {
+    let (lab, _) = Lab::with_clip();
+    lab.ffmpeg("-i clip.mkv -vf format=gray,lut=c0=0 -c:v ffv1 empty.mkv");
+    lab.shell("reprocs separate clip.mkv -o out; reprocs evaluate out empty.mkv").exits(0, &["any foreground"]);
+    lab.write("sweep.toml", "[[clips]]\ninput = 'clip.mkv'\ntruth = 'empty.mkv'\n[sweep]\nsensitivity = [0, 1]");
+    lab.run("tune sweep.toml").exits(0, &["any foreground", "by eye"]);
+    assert!(!lab.path("sweep_tuned/best.toml").exists());
 }

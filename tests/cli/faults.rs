@@ -1,40 +1,6 @@
-//! Bad input and interruptions: a clear message, the right exit code, and nothing lost.
-
-use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
-
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+//! Bad input: a quick, clear message and the right exit code.
 
 use crate::kit::*;
-
-/// A lab with `clip.mp4`, and `long.mp4`, which takes long enough to be interrupted.
-fn with_long_clip() -> Lab {
-    let (lab, _) = Lab::with_clip();
-    lab.ffmpeg(&format!("-i clip.mkv {H264} -crf 30 clip.mp4"));
-    lab.ffmpeg("-stream_loop 999 -i clip.mp4 -c copy long.mp4");
-    lab
-}
-
-/// Starts a run into `out`, and waits until it has written some masks.
-fn under_way(lab: &Lab, arguments: &str) -> Child {
-    let child = lab.command(arguments).stderr(Stdio::piped()).spawn().unwrap();
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !lab.path("out/.reprocs-unfinished/masks/000030.png").exists() {
-        assert!(Instant::now() < deadline, "the run never got going");
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    child
-}
-
-fn signal(lab: &Lab, child: Child, name: &str) -> Run {
-    lab.shell(&format!("kill -{name} {}", child.id())).exits(0, &[]);
-    child.wait_with_output().unwrap().into()
-}
-
-fn digest(lab: &Lab) -> String {
-    lab.shell("find out/* -type f | sort | xargs cksum").exits(0, &[]).out
-}
 
 #[test]
 fn what_is_not_a_video_is_refused_and_leaves_no_folder() {
@@ -54,132 +20,6 @@ fn training_longer_than_the_clip_names_both_lengths() {
     lab.run("separate clip.mkv --train 500").exits(1, &["500", "60"]);
     lab.run("separate clip.mkv --train 9s").exits(1, &["9s", "2.40s"]);
     lab.ok("separate clip.mkv --train 2.4s");
-}
-
-#[test]
-fn a_cut_off_recording_is_read_as_far_as_it_goes_with_one_message() {
-    let (lab, _) = Lab::with_clip();
-    for name in ["cut.mp4", "cut.mkv", "cut.avi", "cut.ts"] {
-        lab.ffmpeg(&format!("-i clip.mkv {H264} -movflags +faststart {name}"));
-        let bytes = lab.bytes(name);
-        lab.write(name, &bytes[..bytes.len() * 4 / 5]);
-        let run =
-            lab.run(&format!("separate {name} --train 20 -o out --overwrite --quiet")).exits(3, &[name, "cut off"]);
-        assert_eq!(run.err.lines().count(), 1);
-        assert_eq!(lab.json("out/report.json")["status"], "partial");
-        let kept = lab.masks("out").len();
-        assert!(kept + 1 >= lab.times(name).len() && kept == lab.times("out/background.mp4").len(), "{name}");
-    }
-}
-
-#[test]
-fn reading_goes_on_past_damage() {
-    let (lab, _) = Lab::with_clip();
-    for name in ["holed.mp4", "holed.ts"] {
-        lab.ffmpeg(&format!("-i clip.mkv {H264} -g 10 {name}"));
-        let mut bytes = lab.bytes(name);
-        let middle = bytes.len() / 2;
-        bytes[middle..middle + 9000].fill(0);
-        lab.write(name, bytes);
-        lab.run(&format!("separate {name} --train 20 -o out --overwrite")).exits(3, &["damaged"]);
-        assert!((lab.times("out/background.mp4").last().unwrap() - 2.36).abs() < 1e-6, "{name}");
-    }
-}
-
-#[test]
-fn damaged_bytes_never_crash_or_hang() {
-    let ((lab, _), mut rng) = (Lab::with_clip(), StdRng::seed_from_u64(7));
-    for (name, encoding) in
-        [("a.mp4", H264), ("a.mkv", "-c:v ffv1"), ("a.avi", "-c:v mjpeg"), ("a.ts", "-c:v mpeg2video")]
-    {
-        lab.ffmpeg(&format!("-i clip.mkv -s 48x36 -frames:v 15 {encoding} {name}"));
-        let clean = lab.bytes(name);
-        for round in 0..12 {
-            let mut bytes = clean.clone();
-            (0..1 << (round / 2)).for_each(|_| bytes[rng.random_range(0..clean.len())] = rng.random());
-            lab.write(name, bytes);
-            let run = lab.shell(&format!("timeout 120 reprocs separate {name} -o out --overwrite"));
-            assert!(matches!(run.code, Some(0 | 1 | 3)), "{name}, round {round}: {:?} {}", run.code, run.err);
-        }
-    }
-}
-
-#[test]
-fn ctrl_c_and_sigterm_keep_what_was_done_playable() {
-    let lab = with_long_clip();
-    for name in ["INT", "TERM"] {
-        signal(&lab, under_way(&lab, "separate long.mp4 --train 20 -o out --overwrite"), name)
-            .exits(130, &["Interrupted"]);
-        assert_eq!(lab.json("out/report.json")["status"], "interrupted");
-        let kept = lab.list("out/masks").len();
-        assert!(
-            kept >= 30
-                && kept == lab.times("out/background.mp4").len()
-                && kept == lab.times("out/foreground.mp4").len()
-        );
-    }
-}
-
-#[test]
-fn a_killed_run_harms_nothing_and_a_second_run_cannot_join_it() {
-    let lab = with_long_clip();
-    lab.ok("separate clip.mp4 -o out");
-    let before = digest(&lab);
-    let child = under_way(&lab, "separate long.mp4 --train 20 -o out --overwrite");
-    lab.run("separate clip.mp4 -o out --overwrite").exits(1, &["another run"]);
-    signal(&lab, child, "KILL");
-    assert_eq!(digest(&lab), before);
-    lab.ok("separate clip.mp4 -o out --overwrite");
-    assert!(lab.list("out").iter().all(|name| !name.starts_with('.')));
-}
-
-#[test]
-fn a_run_killed_while_moving_its_results_in_is_completed_by_the_next() {
-    let (lab, _) = Lab::with_clip();
-    lab.ok("separate clip.mkv -o out");
-    lab.ok("separate clip.mkv --end 30 -o out/.reprocs-unfinished");
-    lab.shell("mv out/report.json out/.reprocs-unfinished/.replaced.json; rm out/masks/00001*").exits(0, &[]);
-    lab.run("separate clip.mkv -o out").exits(1, &["--overwrite"]);
-    assert_eq!((lab.masks("out").len(), &lab.json("out/report.json")["frames"]), (30, &30.into()));
-}
-
-#[test]
-fn a_failed_write_leaves_earlier_results_as_they_were() {
-    let (lab, _) = Lab::with_clip();
-    lab.ok("separate clip.mkv -o out");
-    let before = digest(&lab);
-    for limit in [0, 3, 30] {
-        lab.shell(&format!("trap '' XFSZ; ulimit -f {limit}; reprocs separate clip.mkv -o out --overwrite"))
-            .exits(1, &["cannot write"]);
-        assert_eq!(digest(&lab), before);
-    }
-}
-
-#[test]
-fn overwrite_replaces_only_what_the_program_wrote() {
-    let (lab, _) = Lab::with_clip();
-    lab.ok("separate clip.mkv -o out");
-    lab.run("separate clip.mkv -o out").exits(1, &["--overwrite"]);
-    lab.write("out/notes.txt", "mine");
-    lab.write("out/masks/labels.txt", "mine");
-    lab.ok("separate clip.mkv -o out --overwrite --end 30 --outputs masks");
-    assert_eq!(lab.list("out"), ["frames.csv", "masks", "notes.txt", "report.json", "run.toml"]);
-    assert_eq!((lab.masks("out").len(), lab.text("out/masks/labels.txt")), (30, "mine".into()));
-
-    lab.write("out/plate.png", "mine");
-    lab.run("separate clip.mkv -o out --overwrite").exits(1, &["plate.png"]);
-    assert_eq!(lab.text("out/plate.png"), "mine");
-}
-
-#[test]
-fn the_input_is_never_overwritten() {
-    let (lab, _) = Lab::with_clip();
-    lab.ok("separate clip.mkv -o out");
-    let before = digest(&lab);
-    for input in ["out/background.mp4 --outputs masks", "out/masks"] {
-        lab.run(&format!("separate {input} -o out --overwrite")).exits(1, &["this input"]);
-    }
-    assert_eq!(digest(&lab), before);
 }
 
 #[test]
@@ -208,26 +48,47 @@ fn black_frozen_and_tiny_videos_give_empty_masks() {
 }
 
 #[test]
-fn results_are_kept_from_another_commands_a_folder_in_their_way_and_their_own_stills() {
+fn what_claims_to_be_huge_is_refused_with_the_limit() {
     let (lab, _) = Lab::with_clip();
-    lab.ok("separate clip.mkv -o out");
-    let before = digest(&lab);
-    lab.run("inspect clip.mkv -o out --overwrite").exits(1, &["reprocs separate"]);
-    lab.shell("mkdir out/objects.csv; reprocs separate clip.mkv --outputs objects -o out --overwrite")
-        .exits(1, &["objects.csv"]);
-    assert_eq!(digest(&lab), before);
-    lab.run("separate out/masks -o out/masks").exits(1, &["mixed"]);
+    lab.write("huge.y4m", "YUV4MPEG2 W20000 H20000 F25:1 Ip A1:1 C420jpeg\nFRAME\n");
+    let mut png = Vec::new();
+    let mut encoder = png::Encoder::new(&mut png, 20_000, 20_000);
+    encoder.set_depth(png::BitDepth::One);
+    encoder.set_compression(png::Compression::Fastest);
+    encoder.write_header().unwrap().write_image_data(&vec![0; 50_000_000]).unwrap();
+    lab.write("stills/1.png", png);
+    for input in ["huge.y4m", "stills", "stills/1.png", "clip.mkv --roi stills/1.png"] {
+        lab.run(&format!("separate {input}")).exits(1, &["16384"]);
+    }
+
+    let nested =
+        format!("{{'descr': {}{}, 'fortran_order': False, 'shape': (2, 2)}}\n", "[".repeat(40), "]".repeat(40));
+    lab.write("nested.npy", [b"\x93NUMPY\x01\0", &(nested.len() as u16).to_le_bytes()[..], nested.as_bytes()].concat());
+    lab.write("long.npy", b"\x93NUMPY\x02\0\xf0\xff\xff\xff{'descr'");
+    for command in ["decompose", "separate", "inspect"] {
+        lab.run(&format!("{command} nested.npy")).exits(1, &["limit of 8"]);
+        lab.run(&format!("{command} long.npy")).exits(1, &["limit is 10000"]);
+    }
+
+    lab.ok("train clip.mkv");
+    let mut small = zip::ZipArchive::new(std::fs::File::open(lab.path("clip.npz")).unwrap()).unwrap();
+    let mut large = zip::ZipWriter::new(std::fs::File::create(lab.path("large.npz")).unwrap());
+    for index in 0..small.len() {
+        let entry = small.by_index(index).unwrap();
+        if entry.name().unwrap() != "basis.npy" {
+            large.raw_copy_file(entry).unwrap();
+        }
+    }
+    large.start_file("basis.npy", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut large, &vec![0; 20_000_000]).unwrap();
+    large.finish().unwrap();
+    lab.run("separate clip.mkv --model large.npz").exits(1, &["large.npz", "limit"]);
 }
 
 #[test]
-fn damage_counts_for_every_command_but_only_within_the_stretch_read() {
-    let (lab, _) = Lab::with_clip();
-    lab.write("cut.mkv", &lab.bytes("clip.mkv")[..lab.bytes("clip.mkv").len() * 4 / 5]);
-    lab.write("sweep.toml", "[[clips]]\ninput = 'cut.mkv'\n[sweep]\nrank = [2]");
-    lab.ok("separate cut.mkv --end 30 -o out");
-    lab.run("inspect cut.mkv").exits(3, &["cut off"]);
-    lab.run("tune sweep.toml").exits(3, &["cut off"]);
-    lab.ffmpeg("-i out/masks/%06d.png -c:v ffv1 masks.mkv");
-    lab.write("cut.mkv", &lab.bytes("masks.mkv")[..lab.bytes("masks.mkv").len() * 4 / 5]);
-    lab.run("evaluate out cut.mkv").exits(1, &["cut off"]);
+fn a_url_is_told_from_a_missing_file_and_its_password_is_not_repeated() {
+    for command in ["separate", "train", "batch", "decompose"] {
+        let run = Lab::new().run(&format!("{command} rtsp://me:secret@127.0.0.1/live")).exits(1, &["is a URL"]);
+        assert!(!run.err.contains("secret"));
+    }
 }

@@ -110,12 +110,37 @@ fn every_frame_keeps_its_timestamp_at_any_rate() {
 }
 
 #[test]
-fn a_stream_that_starts_between_keyframes_is_not_damaged() {
+fn a_raw_stream_keeps_its_rate_and_reserved_colour_tags_do_no_harm() {
+    let (lab, truth) = Lab::with_clip();
+    for (name, encoding) in [("a.h264", H264), ("a.hevc", "-c:v libx265 -pix_fmt yuv420p -x265-params log-level=none")]
+    {
+        lab.ffmpeg(&format!("-r 10 -i clip.mkv {encoding} {name}"));
+        lab.ok(&format!("separate {name} -o out --overwrite"));
+        assert_eq!(lab.probe("out/background.mp4", "stream=avg_frame_rate"), ["10/1"]);
+        assert!(lab.text("out/frames.csv").contains("\n60,5.900000,"));
+    }
+    lab.ffmpeg("-i clip.mkv -c:v prores_ks -profile:v 3 clean.mov");
+    for tags in [[0, 0, 0], [3, 3, 3], [200, 99, 77]] {
+        let mut bytes = lab.bytes("clean.mov");
+        let frames: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(b"icpf")).collect();
+        frames.into_iter().for_each(|at| bytes[at + 18..at + 21].copy_from_slice(&tags));
+        lab.write("tagged.mov", bytes);
+        separates_alike(&lab, &truth, "tagged.mov");
+    }
+}
+
+#[test]
+fn a_pipe_that_does_not_block_is_waited_for() {
     let (lab, _) = Lab::with_clip();
-    lab.ffmpeg(&format!("-i clip.mkv {H264} -g 10 whole.ts"));
-    lab.write("joined.ts", &lab.bytes("whole.ts")[188 * 40..]);
-    lab.ok("separate joined.ts -o out");
-    assert_eq!(lab.masks("out").len(), 50);
+    let ((mut outlet, inlet), bytes) = (std::os::unix::net::UnixStream::pair().unwrap(), lab.bytes("clip.mkv"));
+    inlet.set_nonblocking(true).unwrap();
+    let mut child = lab.command("separate - -o out -q").stdin(std::os::fd::OwnedFd::from(inlet)).spawn().unwrap();
+    for part in bytes.chunks(bytes.len() / 3) {
+        std::io::Write::write_all(&mut outlet, part).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
+    drop(outlet);
+    assert!(child.wait().unwrap().success() && lab.masks("out").len() == 60);
 }
 
 #[test]
@@ -263,6 +288,19 @@ fn a_playlist_cannot_reach_the_network() {
     assert_eq!(server.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
 
+/// An MP4 that shows these stretches: the length of each and its start, in milliseconds.
+fn with_edits(mut bytes: Vec<u8>, edits: &[[u32; 2]]) -> Vec<u8> {
+    let start = |bytes: &[u8], name: &[u8]| bytes.windows(4).rposition(|tag| tag == name).unwrap() - 4;
+    let (list, added) = (start(&bytes, b"elst"), 12 * (edits.len() as u32 - 1));
+    for at in [b"moov", b"trak", b"edts", b"elst"].map(|name| start(&bytes, name)) {
+        let size = u32::from_be_bytes(*bytes[at..].first_chunk().unwrap()) + added;
+        bytes[at..at + 4].copy_from_slice(&size.to_be_bytes());
+    }
+    let entries = edits.iter().flat_map(|&[length, start]| [length, start, 1 << 16]);
+    bytes.splice(list + 12..list + 28, [edits.len() as u32].into_iter().chain(entries).flat_map(u32::to_be_bytes));
+    bytes
+}
+
 #[test]
 fn a_late_start_gives_the_frames_that_a_whole_reading_numbers_so() {
     let (lab, _) = Lab::with_clip();
@@ -280,6 +318,8 @@ fn a_late_start_gives_the_frames_that_a_whole_reading_numbers_so() {
         lab.ffmpeg(&format!("-i clip.mkv -pix_fmt yuv420p -strict -1 {encoding} {name}"));
     }
     lab.ffmpeg("-ss 0.15 -i closed.mp4 -c copy edited.mp4");
+    lab.ffmpeg(&format!("-i clip.mkv {H264} -g 10 -video_track_timescale 1000 -use_editlist 1 edits.mp4"));
+    lab.write("edits.mp4", with_edits(lab.bytes("edits.mp4"), &[[420, 0], [1720, 680]]));
     lab.write("joined.ts", &lab.bytes("open.ts")[188 * 6..]);
     lab.ffmpeg("-i open.mkv -ss 0.1 -c copy -copyinkf headless.mkv");
     lab.ok("train clip.mkv --train 20");
@@ -293,7 +333,7 @@ fn a_late_start_gives_the_frames_that_a_whole_reading_numbers_so() {
         rows.into_iter().zip(lab.frames("out/background.mp4", SIZE)).collect::<Vec<_>>()
     };
     let videos = "closed.mp4 open.ts refresh.mkv open.mkv variable.webm stampless.avi intra.avi edited.mp4 joined.ts";
-    for input in videos.split(' ').chain(["headless.mkv", "stills", "closed.mp4 --fps 7"]) {
+    for input in videos.split(' ').chain(["edits.mp4", "headless.mkv", "stills", "closed.mp4 --fps 7"]) {
         let whole = read(input, "1");
         let time = whole[44].0.split(',').nth(1).unwrap();
         assert!(read(input, "41") == whole[40..] && read(input, &format!("{time}s")) == whole[44..], "{input}");
@@ -319,16 +359,12 @@ fn times_count_from_the_first_sound_and_through_a_pause_of_hours() {
 }
 
 #[test]
-fn an_interlaced_png_is_the_same_picture_and_a_tiff_stack_is_not_taken_for_one() {
+fn an_interlaced_png_is_the_same_picture() {
     let (lab, _) = Lab::with_clip();
     lab.shell("mkdir plain adam7").exits(0, &[]);
     lab.ffmpeg("-i clip.mkv plain/%d.png -flags +ildct adam7/%d.png");
     lab.shell("reprocs separate plain --train 20; reprocs separate adam7 --train 20").exits(0, &[]);
     assert!(lab.masks("plain_separated") == lab.masks("adam7_separated"));
-
-    let mut stack = tiff::encoder::TiffEncoder::new(std::fs::File::create(lab.path("stack.tif")).unwrap()).unwrap();
-    (0..3).for_each(|_| stack.write_image::<tiff::encoder::colortype::Gray8>(8, 8, &[9; 64]).unwrap());
-    lab.run("separate stack.tif").exits(1, &["several pages"]);
 }
 
 #[test]

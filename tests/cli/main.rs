@@ -1,6 +1,7 @@
 //! Tests through the real binary and real FFmpeg.
 
 mod batch;
+mod damage;
 mod docs;
 mod evaluate;
 mod faults;
@@ -12,7 +13,9 @@ mod outputs;
 #[path = "../../examples/render_samples/paint.rs"]
 mod paint;
 mod research;
+mod results;
 mod scenes;
 mod separate;
 mod settings;
+mod stills;
 mod tune;

@@ -35,6 +35,21 @@ fn decompose(lab: &Lab, matrix: &Array2<f64>, options: &str) -> [Array2<f64>; 3]
 }
 
 #[test]
+fn a_column_of_unix_times_is_one_more_direction() {
+    let (lab, mut rng) = (Lab::new(), StdRng::seed_from_u64(2));
+    for (unit, noise) in [(1.0, 0.0), (1.0, 0.01), (1e3, 0.01), (1e9, 0.01)] {
+        let mut data =
+            uniform(&mut rng, (61, 3)).dot(&uniform(&mut rng, (3, 900))) + uniform(&mut rng, (61, 900)) * noise;
+        data.row_mut(0).indexed_iter_mut().for_each(|(step, time)| *time = unit * (1.7e9 + 60.0 * step as f64));
+        data[(7, 800)] += 5.0;
+        let [_, sparse, basis] = decompose(&lab, &data, "");
+        assert_eq!((basis.ncols(), &lab.json("out/report.json")["rank"]), (4, &4.into()), "{unit}, {noise}");
+        assert!(error(&basis.t().dot(&basis), &Array2::eye(4)) < 1e-9);
+        assert!((sparse[(7, 800)] - 5.0).abs() < 0.1 && sparse.row(0).iter().all(|&outlier| outlier == 0.0));
+    }
+}
+
+#[test]
 fn told_nothing_it_finds_rank_support_and_changes_in_any_units_and_in_noise() {
     let (lab, mut rng) = (Lab::new(), StdRng::seed_from_u64(1));
     let (low_rank, sparse) = parts(&mut rng);

@@ -10,7 +10,7 @@ use crate::options::Running;
 /// Score masks against ground truth, by the rules of CDnet 2014
 ///
 /// Truth is 255 for foreground, 0 for background, 50 for shadow (which counts as background), and 85 or 170
-/// where it is not scored. A temporalROI.txt and a ROI.bmp in or beside a truth folder are obeyed.
+/// where it is not scored; or a palette, or the numbers of objects. A temporalROI.txt and a ROI.bmp in or beside a truth folder are obeyed.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

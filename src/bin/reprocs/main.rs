@@ -6,6 +6,7 @@ mod evaluate;
 mod inspect;
 mod options;
 mod separate;
+mod signals;
 mod simulate;
 mod terminal;
 mod train;
@@ -28,7 +29,8 @@ static VERSION: LazyLock<String> =
 Start with:
   reprocs separate input.mp4 --train 200
 
-Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 done in part, 130 interrupted.")]
+Exit codes: 0 done, 1 failed, 2 wrong usage or settings, 3 done in part.
+An interrupted run dies of its signal, which a shell shows as 130 for Ctrl-C.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -63,7 +65,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(match run(Cli::parse().command) {
+    let code = match run(Cli::parse().command) {
         Ok(Status::Complete) => 0,
         Ok(Status::Partial) => 3,
         Ok(Status::Interrupted) => 130,
@@ -75,7 +77,9 @@ fn main() -> ExitCode {
                 _ => 1,
             }
         }
-    })
+    };
+    signals::die_if_caught();
+    ExitCode::from(code)
 }
 
 fn run(command: Command) -> Result<Status> {

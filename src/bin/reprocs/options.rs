@@ -2,12 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use reprocs::Result;
 use reprocs::job::{Control, Layers, Progress, Settings};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 /// How the run is carried out.
 #[derive(clap::Args)]
@@ -28,15 +25,10 @@ pub struct Running {
 }
 
 impl Running {
-    /// From here on, Ctrl-C or SIGTERM ends the run tidily, and a second Ctrl-C ends it at once.
+    /// From here on, a signal ends the run tidily.
     pub fn control<'a>(&self, progress: &'a (dyn Fn(Progress) + Sync)) -> Control<'a> {
         let control = Control::default();
-        let pressed = Arc::new(AtomicBool::new(false));
-        // Registration fails only for signals that cannot be caught.
-        let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, pressed.clone());
-        for (signal, flag) in [(SIGINT, &pressed), (SIGINT, &control.stop), (SIGTERM, &control.stop)] {
-            let _ = signal_hook::flag::register(signal, flag.clone());
-        }
+        crate::signals::catch(&control.stop);
         Control {
             threads: self.threads.map_or(control.threads, usize::from),
             overwrite: self.overwrite,

@@ -1,6 +1,6 @@
 //! `reprocs separate`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use reprocs::Result;
 use reprocs::job::{Report, Settings, Status, separate_file};
@@ -16,7 +16,7 @@ Examples:
   reprocs separate frames/ --fps 10 --set sensitivity=0.7
   ffmpeg -i street.mp4 -f nut -c copy - | reprocs separate - -o street")]
 pub struct Args {
-    /// A video, a folder of stills, or - for standard input
+    /// A video, a folder of stills, a TIFF stack, a .npy array of frames, or - for standard input
     input: PathBuf,
     /// The folder for the results [default: STEM_separated]
     #[arg(short, long = "out", value_name = "DIR")]
@@ -62,13 +62,18 @@ impl Args {
 
 fn summary(report: &Report, settings: &Settings) -> String {
     let Report { frames, width, height, seconds, frames_per_second, rank, output, .. } = report;
-    let done = if report.status == Status::Interrupted { "Interrupted after" } else { "Separated" };
+    let done = match report.status {
+        Status::Interrupted => "Interrupted after",
+        _ if report.error.is_some() => "Failed after",
+        _ => "Separated",
+    };
     let resets = match report.resets {
         0 => String::new(),
         1 => "; the view changed once".into(),
         count => format!("; the view changed {count} times"),
     };
-    let files: Vec<&str> = settings.file_names();
+    let mut files: Vec<&str> = settings.file_names();
+    files.retain(|name| Path::new(output).join(name).exists());
     format!(
         "{done} {frames} frames of {width} x {height} in {seconds:.1} s ({frames_per_second:.0} a second).\n\
          Foreground covers {:.1}% on average; the background has rank {rank}{resets}.\n\

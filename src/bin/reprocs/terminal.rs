@@ -1,9 +1,12 @@
 //! Messages and progress bars. Nothing here fails because a pipe was closed.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
+use std::os::fd::AsFd;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use reprocs::job::{Control, Progress};
 use reprocs::{Error, Result};
 use serde::Serialize;
@@ -12,15 +15,29 @@ use crate::options::Running;
 
 /// Writes a line to standard error.
 pub fn say(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{message}");
+    let _ = write_patiently(std::io::stderr(), format!("{message}\n").as_bytes());
 }
 
 /// Writes to standard output.
 pub fn print(content: impl AsRef<[u8]>) -> Result<()> {
-    match std::io::stdout().write_all(content.as_ref()) {
+    match write_patiently(std::io::stdout(), content.as_ref()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::file("standard output", cause)),
         _ => Ok(()),
     }
+}
+
+/// Waits where a pipe that does not block is full.
+fn write_patiently(stream: impl AsFd, mut bytes: &[u8]) -> std::io::Result<()> {
+    while !bytes.is_empty() {
+        match nix::unistd::write(&stream, bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(Errno::EAGAIN | Errno::EINTR) => {
+                _ = poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE)
+            }
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+    Ok(())
 }
 
 impl Running {

@@ -30,7 +30,7 @@ impl Args {
         let settings = self.footage.settings(&[])?;
         let output = self.output.unwrap_or_else(|| named_after(&self.input, ".npz"));
         let report = self.running.watch("frames", |control| train_model(&self.input, &output, &settings, control))?;
-        let (rank, frames, output) = (report.rank, report.training_frames, output.display());
+        let (rank, frames, output) = (report.rank, report.training_frames, &report.output);
         let summary = format!("Learnt a background of rank {rank} from {frames} frames.\nUse it with --model {output}");
         self.running.conclude(&report, &report.warnings, summary)?;
         Ok(report.status)

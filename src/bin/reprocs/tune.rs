@@ -43,7 +43,7 @@ impl Args {
             .filter_map(|row| Some(format!("  F {:.4}  #{} {}\n", row.f_measure?, row.trial, row.settings)));
         let (best, count, output) = (best.collect::<String>(), report.trials.len(), output.display());
         let next = match best.as_str() {
-            "" => format!("No clip has truth, so choose by eye from the sheets in {output}"),
+            "" => format!("No clip has truth with foreground, so choose by eye from the sheets in {output}"),
             _ => format!(
                 "The best:\n{best}Results are in {output}: trials.csv, plot.svg, the sheets, and best.toml for --config"
             ),

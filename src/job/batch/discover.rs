@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::At;
-use crate::job::output::stamp::is_result;
+use crate::job::output::stamp::{REPORT, holds_results, is_result};
+use crate::media::{check_exists, is_video};
 use crate::{Error, Result};
 
-const EXTENSIONS: &str = "264 265 3g2 3gp asf avi dav dv f4v flv h264 h265 hevc m2t m2ts m2v m4v mjpeg mjpg mkv mod \
-                          mov mp4 mpeg mpg mts mxf nut ogv qt tod ts vob webm wmv y4m";
+/// A file with one of these names is meant to be a video, so if it is none, that is a failure.
+const EXTENSIONS: &str = "264 265 3g2 3gp asf avi dav divx dv f4v flv h264 h265 hevc ivf m1v m2t m2ts m2v m4v \
+                          mjpeg mjpg mkv mod mov mp4 mpeg mpg mts mxf nut ogv qt tod ts vob webm wmv y4m";
 
 /// A video, or a part of the tree that could not be read.
 pub struct Found {
@@ -19,8 +21,10 @@ pub struct Found {
     pub fault: Option<String>,
 }
 
-/// Everything under `roots` in order of name, leaving out hidden files, `output`, and the results of any run.
-pub fn discover(roots: &[PathBuf], output: &Path) -> Result<Vec<Found>> {
+/// The videos under `roots` in order of name, leaving out hidden files, `output`, and the results of any run.
+/// Also the files that are no videos.
+pub fn discover(roots: &[PathBuf], output: &Path) -> Result<(Vec<Found>, Vec<PathBuf>)> {
+    roots.iter().try_for_each(|root| check_exists(root))?;
     let roots =
         roots.iter().map(|root| Ok((root, root.canonicalize().at(root, "open")?))).collect::<Result<Vec<_>>>()?;
     let holds_all = |folder: &&Path| folder.is_dir() && roots.iter().all(|(_, real)| real.starts_with(folder));
@@ -35,21 +39,28 @@ pub fn discover(roots: &[PathBuf], output: &Path) -> Result<Vec<Found>> {
     let wanted = |entry: &DirEntry| {
         let ours = || match entry.file_type().is_dir() {
             true => is_result(entry.path()) || entry.path().canonicalize().ok() == output,
-            false => is_video(entry.path()) && is_result(entry.path()),
+            false => {
+                is_result(entry.path())
+                    || (entry.file_name() == REPORT && entry.path().parent().is_some_and(holds_results))
+            }
         };
         entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || ours())
     };
-    let mut found = Vec::new();
+    let (mut found, mut others) = (Vec::new(), Vec::new());
     for (root, real) in &roots {
         for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(wanted) {
             let (path, fault) = match entry {
-                Ok(entry) if entry.file_type().is_file() && (entry.depth() == 0 || is_video(entry.path())) => {
+                Ok(entry) if entry.file_type().is_file() => {
+                    if entry.depth() > 0 && !has_video_name(entry.path()) && !is_video(entry.path()) {
+                        others.push(entry.into_path());
+                        continue;
+                    }
                     (entry.into_path(), None)
                 }
                 // A link that leads round in a circle, or a broken one to something else, hides no video.
                 Err(error)
                     if error.loop_ancestor().is_none()
-                        && error.path().is_some_and(|path| path.is_dir() || is_video(path)) =>
+                        && error.path().is_some_and(|path| path.is_dir() || has_video_name(path)) =>
                 {
                     (
                         error.path().unwrap_or(root).to_owned(),
@@ -64,9 +75,11 @@ pub fn discover(roots: &[PathBuf], output: &Path) -> Result<Vec<Found>> {
     }
     found.sort_by(|a, b| a.name.cmp(&b.name));
     found.dedup_by(|a, b| a.name == b.name);
-    Ok(found)
+    others.sort();
+    others.dedup();
+    Ok((found, others))
 }
 
-fn is_video(path: &Path) -> bool {
+fn has_video_name(path: &Path) -> bool {
     path.extension().is_some_and(|extension| EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known)))
 }

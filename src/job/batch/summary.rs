@@ -1,11 +1,13 @@
 //! summary.csv: a row for each video of a batch, whichever shard or run did it.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::discover::Found;
 use crate::error::At;
 use crate::job::output::file::replace_file;
 use crate::job::output::stamp::holds_results;
@@ -23,7 +25,7 @@ pub enum Outcome {
     Complete,
     /// It is damaged, and was read as far as it goes.
     Partial,
-    /// Its run was stopped; the next batch redoes it.
+    /// Its run was stopped, or failed part of the way; the next batch redoes it.
     Interrupted,
     /// It could not be separated.
     Failed,
@@ -35,7 +37,7 @@ pub enum Outcome {
 }
 
 /// A row of summary.csv. The figures are those of its [`Report`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VideoRow {
     /// The video's path below the batch's folders, and its results' below the output folder.
@@ -52,25 +54,29 @@ pub struct VideoRow {
     pub seconds: Option<f64>,
     /// Its error or warnings.
     pub message: String,
+    /// The video's full path.
+    #[serde(default)]
+    pub source: String,
 }
 
 impl VideoRow {
-    pub(crate) fn bare(name: &Path, status: Outcome, message: String) -> Self {
-        Self { video: name.display().to_string(), status, message, ..Self::default() }
+    pub(crate) fn bare(video: &Found, status: Outcome, message: String) -> Self {
+        let source = video.path.canonicalize().unwrap_or(video.path.clone()).display().to_string();
+        Self { video: video.name.display().to_string(), status, message, source, ..Self::default() }
     }
 
-    pub(crate) fn of(name: &Path, report: &Report) -> Self {
+    pub(crate) fn of(video: &Found, report: &Report) -> Self {
         let status = match report.status {
             Status::Complete => Outcome::Complete,
-            Status::Partial => Outcome::Partial,
-            Status::Interrupted => Outcome::Interrupted,
+            Status::Partial if report.error.is_none() => Outcome::Partial,
+            Status::Partial | Status::Interrupted => Outcome::Interrupted,
         };
         Self {
             frames: Some(report.frames),
             foreground_share: Some((report.foreground_share * 1e6).round() / 1e6),
             resets: Some(report.resets),
             seconds: Some((report.seconds * 1e3).round() / 1e3),
-            ..Self::bare(name, status, report.warnings.join(" | "))
+            ..Self::bare(video, status, report.warnings.join(" | "))
         }
     }
 }
@@ -87,28 +93,49 @@ pub fn check_replaceable(output: &Path) -> Result<()> {
     }
 }
 
-/// Rewrites the summary with `rows`, which is called under a lock so that the last shard to end sees all the others.
-///
-/// A failure leaves no report, so a video that would be pending keeps the failure that another shard recorded.
-/// The rows of other batches stay for as long as their results do.
-pub fn write(output: &Path, rows: impl FnOnce() -> Vec<VideoRow>) -> Result<()> {
+/// Brings the summary up to date with `rows`, which is called under a lock so that the last batch sees all the others.
+pub fn write(output: &Path, rows: impl Fn() -> Vec<VideoRow>) -> Result<()> {
     let path = output.join(SUMMARY);
     let lock = File::create(output.join(".reprocs-summary-lock")).at(output, "write in")?;
-    // A file system without locks still gets a whole summary, if perhaps one shard behind.
-    let _ = lock.lock();
-
-    let earlier =
-        csv::Reader::from_path(&path).into_iter().flat_map(csv::Reader::into_deserialize::<VideoRow>).flatten();
-    let mut earlier: BTreeMap<_, _> = earlier.map(|row| (row.video.clone(), row)).collect();
-    let mut table = csv::Writer::from_writer(Vec::new());
-    for row in rows() {
-        let row = VideoRow { video: as_text(&row.video), message: as_text(&row.message), ..row };
-        let failure =
-            earlier.remove(&row.video).filter(|old| old.status == Outcome::Failed && row.status == Outcome::Pending);
-        table.serialize(failure.unwrap_or(row)).at(&path, "write")?;
+    // Without locks, it looks again for as long as it has something to change.
+    let rounds = if lock.lock().is_ok() { 1 } else { 5 };
+    for _ in 0..rounds {
+        let escaped = |row: VideoRow| VideoRow { video: as_text(&row.video), message: as_text(&row.message), ..row };
+        let rows = rows().into_iter().map(escaped).collect();
+        let earlier =
+            csv::Reader::from_path(&path).into_iter().flat_map(csv::Reader::into_deserialize).flatten().collect_vec();
+        let merged = merged(output, rows, &earlier);
+        if merged == earlier {
+            break;
+        }
+        let mut table = csv::Writer::from_writer(Vec::new());
+        merged.iter().try_for_each(|row| table.serialize(row)).at(&path, "write")?;
+        replace_file(&path, &table.into_inner().at(&path, "write")?)?;
     }
-    let is_there =
-        |name: &str| [name, name.trim_start_matches('\'')].iter().any(|name| holds_results(&output.join(name)));
-    earlier.values().filter(|row| is_there(&row.video)).try_for_each(|row| table.serialize(row)).at(&path, "write")?;
-    replace_file(&path, &table.into_inner().at(&path, "write")?)
+    Ok(())
+}
+
+/// This batch's rows, and those of other batches for as long as their results, or the videos that had none, are there.
+fn merged(output: &Path, mut rows: Vec<VideoRow>, earlier: &[VideoRow]) -> Vec<VideoRow> {
+    let own: HashMap<String, usize> = rows.iter().enumerate().map(|(index, row)| (row.video.clone(), index)).collect();
+    for old in earlier {
+        let has_results = |name: &&str| holds_results(&output.join(name));
+        let is_there = match old.frames {
+            Some(_) => [&old.video, old.video.trim_start_matches('\'')].iter().any(has_results),
+            None => Path::new(&old.source).exists(),
+        };
+        match own.get(&old.video).map(|&index| &mut rows[index]) {
+            // A failure leaves no report, so only the shard that met it knows.
+            Some(new) if new.source == old.source => {
+                if (old.status, new.status) == (Outcome::Failed, Outcome::Pending) {
+                    new.clone_from(old);
+                }
+            }
+            // Two videos of one name: one has the folder, and the other has failed for that.
+            Some(new)
+                if (old.status == Outcome::Failed) == (new.status == Outcome::Failed) || old.source.is_empty() => {}
+            _ => rows.extend(is_there.then(|| old.clone())),
+        }
+    }
+    rows
 }

@@ -4,19 +4,20 @@ use std::iter::Peekable;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use image::{GrayImage, ImageFormat};
+use image::GrayImage;
 use itertools::Itertools;
 
 use super::score::Truth;
 use crate::error::{At, refuse};
 use crate::job::Control;
 use crate::job::settings::layering::read_text;
-use crate::media::{Source, are_labels, list_stills, read_levels, read_mask};
+use crate::media::{
+    Numbering, Source, Stills, are_labels, check_exists, is_still, levels_of, list_stills, read_mask, read_still,
+};
 use crate::scene::Mask;
 use crate::{Error, Result};
 
 pub const ORDER: &str = "give the masks first, then the truth, of one video";
-const MARKED_WITH_ONE: &str = "it marks foreground with 1; mark it with 255";
 const LABELS: [u8; 5] = [0, 50, 85, 170, 255];
 /// Levels up to here are nearest to CDnet's 0 (background) or 50 (shadow), and from here to its 255 (foreground).
 /// Those between are nearest to 85 or 170, and are not scored.
@@ -26,11 +27,35 @@ const MOVING: u8 = 213;
 /// Grey pictures with their frame numbers, rising.
 pub type Numbered<'a> = Box<dyn Iterator<Item = Result<(u64, GrayImage)>> + Send + 'a>;
 
-/// The pictures of a video, of a folder, or one picture. A picture's number is the last one in its name, plus `offset`.
-pub fn numbered(path: &Path, offset: i64, control: &Control) -> Result<Numbered<'static>> {
-    if !path.is_dir() && ImageFormat::from_path(path).is_err() {
-        return video(path, offset, control);
-    }
+/// The pictures of a video, a stack, a folder, or one picture, in the grey levels that `labels` lists.
+///
+/// A picture's number is its place in a video or a stack, or else the last number in its name; plus `offset`.
+pub fn numbered(path: &Path, labels: &'static [u8], offset: i64, control: &Control) -> Result<Numbered<'static>> {
+    check_exists(path)?;
+    let stack = path.is_file().then(|| Stills::open(path, 1)).transpose()?.flatten().filter(|it| it.total() > 1);
+    let (pictures, exact): (Numbered, bool) = match stack {
+        Some(stack) => {
+            let levels =
+                move |(number, still): (u64, Result<_>)| Ok((number.saturating_add_signed(offset), levels_of(still?)));
+            (Box::new((1..).zip(stack).map(levels)), true)
+        }
+        None if path.is_dir() || is_still(path) => files(path, offset)?,
+        None => {
+            let reader = Source::open(path, None, &control.stop)?.read(control.threads, false, None)?;
+            let renumber = move |(number, levels): (u64, _)| (number.saturating_add_signed(offset), levels);
+            let exact = reader.is_lossless();
+            (Box::new(reader.into_levels().map_ok(renumber)), exact)
+        }
+    };
+    let mut numbering = exact.then(|| Numbering::new(labels));
+    Ok(Box::new(pictures.map_ok(move |(number, mut levels)| {
+        numbering.iter_mut().for_each(|numbering| numbering.whiten(&mut levels));
+        (number, levels)
+    })))
+}
+
+/// Pictures that are numbered by their names, and whether they are stored exactly.
+fn files(path: &Path, offset: i64) -> Result<(Numbered<'static>, bool)> {
     let files = if path.is_dir() { list_stills(path).at(path, "list")? } else { vec![path.to_owned()] };
     let files = files.into_iter().filter_map(|file| Some((number_in(&file)?.saturating_add(offset), file)));
     // An offset below zero is for masks that begin later than the truth.
@@ -41,27 +66,12 @@ pub fn numbered(path: &Path, offset: i64, control: &Control) -> Result<Numbered<
     match files.first() {
         None => refuse!(path, "it holds no picture with a frame number in its name, such as 000123.png; {ORDER}"),
         Some((..1, file)) => refuse!(file, "it is counted from 0: give truth an offset of 1, or renumber masks from 1"),
-        _ => Ok(Box::new(files.into_iter().map(|(number, file)| Ok((number as u64, read_levels(&file)?))))),
+        Some((_, first)) => {
+            let exact = !matches!(image::ImageFormat::from_path(first), Ok(image::ImageFormat::Jpeg));
+            let read = |(number, file): (i64, PathBuf)| Ok((number as u64, levels_of(read_still(&file)?)));
+            Ok((Box::new(files.into_iter().map(read)), exact))
+        }
     }
-}
-
-/// A frame whose brightest level is 1 is an empty one with a codec's residue, unless no frame is brighter.
-fn video(path: &Path, offset: i64, control: &Control) -> Result<Numbered<'static>> {
-    let mut frames = Source::open(path, None, &control.stop)?.read(control.threads, false, None)?.into_levels();
-    let (path, mut brightest) = (path.to_owned(), 0);
-    Ok(Box::new(std::iter::from_fn(move || {
-        let Some(frame) = frames.next() else {
-            return (std::mem::take(&mut brightest) == 1).then(|| Err(Error::file(&path, MARKED_WITH_ONE)));
-        };
-        Some(frame.map(|(number, mut levels)| {
-            let own = levels.iter().copied().max().unwrap_or(0);
-            brightest = brightest.max(own);
-            if own == 1 {
-                levels.fill(0);
-            }
-            (number.saturating_add_signed(offset), levels)
-        }))
-    })))
 }
 
 fn number_in(file: &Path) -> Option<i64> {
@@ -82,6 +92,7 @@ pub struct GroundTruth {
     roi: Option<Mask>,
     /// The scored frames that were never asked for.
     passed_over: u64,
+    has_foreground: bool,
 }
 
 impl GroundTruth {
@@ -102,8 +113,16 @@ impl GroundTruth {
                 first.saturating_add_signed(offset)..=last.saturating_add_signed(offset)
             }
         };
-        let (roi_file, pictures) = (beside("ROI.bmp"), numbered(&pictures, offset, control)?.peekable());
-        Ok(Self { path: path.to_owned(), pictures, scored_frames, roi_file, roi: None, passed_over: 0 })
+        let (roi_file, pictures) = (beside("ROI.bmp"), numbered(&pictures, &LABELS, offset, control)?.peekable());
+        Ok(Self {
+            path: path.to_owned(),
+            pictures,
+            scored_frames,
+            roi_file,
+            roi: None,
+            passed_over: 0,
+            has_foreground: false,
+        })
     }
 
     /// The truth of frame `number`, whose size is `size`, if any of it is scored. Numbers must rise.
@@ -112,6 +131,7 @@ impl GroundTruth {
             let (found, picture) = next?;
             let truth = if self.scored_frames.contains(&found) { self.read(found, &picture, size)? } else { continue };
             if found == number {
+                self.has_foreground = self.has_foreground || truth.moving.area() > 0;
                 return Ok(Some(truth).filter(Truth::is_scored));
             }
             self.passed_over += u64::from(truth.is_scored());
@@ -119,23 +139,24 @@ impl GroundTruth {
         Ok(None)
     }
 
-    /// Ends the scoring of `scored` frames: an error if that is none, and a warning if some truth was left over.
-    pub fn finish(mut self, scored: u64, size: (usize, usize)) -> Result<Option<String>> {
+    /// Ends the scoring of `scored` frames: an error if that is none, and warnings of truth that is left over or empty.
+    pub fn finish(mut self, scored: u64, size: (usize, usize)) -> Result<Vec<String>> {
         self.at(u64::MAX, size)?;
         if scored == 0 {
             refuse!(&self.path, "none of its scored frames has a mask of the same number");
         }
         let (path, count) = (self.path.display(), self.passed_over);
-        Ok((count > 0).then(|| format!("{path}: {count} of its labelled frames have no mask, and were not scored")))
+        let left =
+            (count > 0).then(|| format!("{path}: {count} of its labelled frames have no mask, and were not scored"));
+        let empty =
+            "none of its scored frames has any foreground, so it cannot tell good masks from bad, and ranks nothing";
+        Ok(left.into_iter().chain((!self.has_foreground).then(|| format!("{path}: {empty}"))).collect())
     }
 
     fn read(&mut self, number: u64, picture: &GrayImage, size: (usize, usize)) -> Result<Truth> {
         let (width, height) = (picture.width() as usize, picture.height() as usize);
         if (width, height) != size {
             refuse!(&self.path, "its frame {number} is {width} x {height}, but the masks are {} x {}", size.0, size.1);
-        }
-        if picture.iter().copied().max() == Some(1) {
-            refuse!(&self.path, "{MARKED_WITH_ONE}");
         }
         if !are_labels(picture, &LABELS) {
             refuse!(&self.path, "its frame {number} is not labels: those are 0, 50, 85, 170 and 255");

@@ -21,6 +21,8 @@ use crate::scene::Mask;
 use crate::{Error, Result};
 
 const ERRORS: &str = "errors";
+/// OpenCV's subtractors mark shadows with 127.
+const MASK_LEVELS: [u8; 3] = [0, 127, 255];
 
 /// The scores of a set of masks.
 #[derive(Clone, Debug, Serialize)]
@@ -78,19 +80,20 @@ pub fn evaluate(
         Ok::<_, Error>(())
     })?;
 
-    let evaluation =
-        Evaluation { frames, measures: confusion.measures(), warnings: Vec::from_iter(ground.finish(frames, size)?) };
+    let (measures, mut warnings) = (confusion.measures(), ground.finish(frames, size)?);
+    if measures.recall.is_some() && measures.precision.is_none() {
+        warnings.push(format!("{}: none of the masks that were scored has any foreground", masks.display()));
+    }
+    let evaluation = Evaluation { frames, measures, warnings };
     folder.map_or(Ok(()), |folder| folder.commit(&evaluation))?;
     Ok(evaluation)
 }
 
 fn mask_of(path: &Path, number: u64, picture: &GrayImage) -> Result<Mask> {
-    // OpenCV's subtractors mark shadows with 127.
-    if !are_labels(picture, &[0, 127, 255]) {
+    if !are_labels(picture, &MASK_LEVELS) {
         refuse!(path, "its frame {number} is not a black and white mask; {ORDER}");
     }
-    let white = if picture.iter().copied().max() == Some(1) { 1..=1 } else { 128..=255 };
-    Ok(Mask::of_levels(picture.width() as usize, picture, white))
+    Ok(Mask::of_levels(picture.width() as usize, picture, 128..=255))
 }
 
 fn open_masks(path: &Path, control: &Control) -> Result<Numbered<'static>> {
@@ -105,7 +108,7 @@ fn open_masks(path: &Path, control: &Control) -> Result<Numbered<'static>> {
     let mut numbers = log.into_iter().flat_map(csv::Reader::into_records).flatten().map(|row| row.get(0)?.parse().ok());
     let renumber =
         move |next: Result<(u64, _)>| next.map(|(own, picture)| (numbers.next().flatten().unwrap_or(own), picture));
-    Ok(Box::new(numbered(path, 0, control)?.map(renumber)))
+    Ok(Box::new(numbered(path, &MASK_LEVELS, 0, control)?.map(renumber)))
 }
 
 fn draw(mask: &Mask, Truth { moving, still }: &Truth) -> RgbImage {

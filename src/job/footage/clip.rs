@@ -23,6 +23,7 @@ pub struct Prefix {
     pub trainer: Trainer,
     pub frames: u64,
     pub damage: Option<String>,
+    pub late_start: Option<String>,
 }
 
 pub struct Clip<'a> {
@@ -99,6 +100,11 @@ impl<'a> Clip<'a> {
         Some(format!("{}: {}", self.path().display(), reader.damage(skipped.saturating_add(1)..=last)?))
     }
 
+    /// A warning if the clip begins with a source that starts between keyframes.
+    pub fn late_start(&self, reader: &Reader) -> Option<String> {
+        Some(format!("{}: {}", self.path().display(), reader.late_start()?))
+    }
+
     /// The frames before `start`, and the number of the frame at `end`; for a time, going by the usual rate.
     fn bounds(&self, reader: &Reader) -> (u64, Option<u64>) {
         let frames = |span: Span, offset: u64| match span {
@@ -146,7 +152,12 @@ impl<'a> Clip<'a> {
             let cause = format!("--train asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
             refuse!(self.path(), "{cause}; ask for fewer, or leave --train out");
         }
-        Ok(Prefix { trainer, frames: count, damage: self.damage(&reader, complete.then_some(count)) })
+        Ok(Prefix {
+            trainer,
+            frames: count,
+            late_start: self.late_start(&reader),
+            damage: self.damage(&reader, complete.then_some(count)),
+        })
     }
 
     /// Why a reading gave nothing.

@@ -6,19 +6,20 @@ use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use ndarray::{Array, ArrayView, Dimension, Ix0, arr0};
+use ndarray::{Array, Array2, ArrayView, Dimension, Ix0, arr0};
 use ndarray_npy::{NpzWriter, ViewElement, ViewNpyExt};
 use zip::ZipArchive;
 
 use crate::error::{At, refuse};
 use crate::job::output::file::replace_file;
+use crate::media::{MOST_HEADER_BYTES, MOST_PIXELS, read_header};
 use crate::scene::{Model, Options, Separator};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: i64 = 1;
 const PLATE: [&str; 3] = ["plate_y", "plate_u", "plate_v"];
-/// No array of a model within the program's limits is larger.
-const MOST_BYTES: u64 = 1 << 31;
+/// The most directions in a basis.
+const MOST_RANK: usize = 64;
 
 type Attempt<T> = Result<T, Box<dyn Cause>>;
 
@@ -47,23 +48,26 @@ pub fn load(path: &Path, size: (usize, usize), options: &Options) -> Result<Sepa
     if version != FORMAT_VERSION {
         refuse!(path, "its format is version {version}, and this reprocs reads {FORMAT_VERSION}; upgrade reprocs");
     }
-    let mut unpack = || -> Attempt<Model> {
-        let archive = &mut archive;
-        Ok(Model {
-            cell: take::<i64, Ix0>(archive, "cell")?.into_scalar().try_into()?,
-            basis: take(archive, "basis")?,
-            energies: take(archive, "energies")?,
-            noise: take(archive, "noise")?,
-            agreement: take(archive, "agreement")?.into_scalar(),
-            plate: [take(archive, PLATE[0])?, take(archive, PLATE[1])?, take(archive, PLATE[2])?],
-        })
-    };
-    let model = unpack().map_err(|cause| damaged(&*cause))?;
-    let (height, width) = model.plate[0].dim();
+    let luma: Array2<u8> = take(&mut archive, PLATE[0], MOST_PIXELS).map_err(|cause| damaged(&*cause))?;
+    let (height, width) = luma.dim();
     if (width, height) != size {
         let cause = format!("it is for frames of {width} x {height}, but the video's are {} x {}", size.0, size.1);
         refuse!(path, "{cause}; train one at that size");
     }
+    let unpack = || -> Attempt<Model> {
+        let (archive, pixels) = (&mut archive, luma.len());
+        let cell: usize = take::<i64, Ix0>(archive, "cell", 1)?.into_scalar().try_into()?;
+        let entries = 3 * width.div_ceil(cell.max(2)).max(3) * height.div_ceil(cell.max(2)).max(3);
+        Ok(Model {
+            cell,
+            basis: take(archive, "basis", MOST_RANK * entries)?,
+            energies: take(archive, "energies", MOST_RANK)?,
+            noise: take(archive, "noise", entries)?,
+            agreement: take(archive, "agreement", 1)?.into_scalar(),
+            plate: [luma, take(archive, PLATE[1], pixels)?, take(archive, PLATE[2], pixels)?],
+        })
+    };
+    let model = unpack().map_err(|cause| damaged(&*cause))?;
     Separator::from_model(&model, options).map_err(|cause| damaged(&cause))
 }
 
@@ -76,13 +80,22 @@ pub fn is_model(path: &Path) -> bool {
 }
 
 fn version_of(archive: &mut ZipArchive<File>) -> Attempt<i64> {
-    Ok(take(archive, "format_version")?.into_scalar())
+    Ok(take(archive, "format_version", 1)?.into_scalar())
 }
 
-/// Reads the bytes first, so that the checksum is tested and a false shape cannot ask for memory.
-fn take<T: ViewElement + Clone, D: Dimension>(archive: &mut ZipArchive<File>, name: &str) -> Attempt<Array<T, D>> {
-    let mut bytes = Vec::new();
-    archive.by_name(&format!("{name}.npy"))?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+/// An array of at most `most` numbers. Reads the bytes first, so that the checksum is tested and a false shape cannot ask for memory.
+fn take<T: ViewElement + Clone, D: Dimension>(
+    archive: &mut ZipArchive<File>,
+    name: &str,
+    most: usize,
+) -> Attempt<Array<T, D>> {
+    let (entry, mut bytes) = (archive.by_name(&format!("{name}.npy"))?, Vec::new());
+    let limit = (most * size_of::<T>() + MOST_HEADER_BYTES) as u64;
+    if entry.size() > limit {
+        return Err(format!("{name} takes {} bytes, and the limit for such frames is {limit}", entry.size()).into());
+    }
+    entry.take(limit + 1).read_to_end(&mut bytes)?;
+    read_header(&mut &bytes[..])?;
     let array =
         ArrayView::view_npy(&bytes).map_err(|cause| format!("{name} should hold {}: {cause}", type_name::<T>()));
     Ok(array?.to_owned())

@@ -11,6 +11,7 @@ use crate::error::{At, refuse};
 use crate::job::footage::clip::Clip;
 use crate::job::footage::tally::Tally;
 use crate::job::output::folder::{Folder, PLOT};
+use crate::job::output::stamp::Extent;
 use crate::job::{Checked, Control, Progress, Settings, Span};
 use crate::lab::survey::{MOST_RANK, Survey};
 use crate::media::{MatrixReader, is_matrix};
@@ -33,7 +34,7 @@ pub fn inspect(
     control: &Control,
 ) -> Result<Inspection> {
     settings.check().map_err(Error::Usage)?;
-    let folder = Folder::claim("inspect", output, &[PLOT], control.overwrite, &[input])?;
+    let mut folder = Folder::claim("inspect", output, &[PLOT], control.overwrite, &[input])?;
     let (vectors, tally, damage) = if is_matrix(input) {
         (steps(input, settings, time_in_rows)?, None, None)
     } else {
@@ -43,7 +44,8 @@ pub fn inspect(
         refuse!(input, "only {} steps of it can be examined, and it takes {FEWEST_STEPS}", vectors.nrows());
     }
     (control.progress)(Progress { task: "examining", done: 0, total: None });
-    let inspection = judge(Survey::of(vectors), tally, damage);
+    let mut inspection = judge(Survey::of(vectors), tally, damage);
+    inspection.warnings.extend(folder.settle(Extent::new(inspection.status, false)));
     control.carry_on()?;
     let title = input.file_name().unwrap_or(input.as_os_str()).to_string_lossy();
     folder.plot(&title, &inspection.survey.panels())?;

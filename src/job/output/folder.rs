@@ -1,34 +1,51 @@
 //! An output folder that is never left half-written.
 //!
-//! A run writes into a hidden folder inside it, under a lock. Only when that holds the run's report do the earlier
-//! results go and the new ones move in, the report last. If that is cut short, the next run completes it.
+//! A run writes into a hidden folder inside it. Only when that is whole and on disk does it replace earlier results,
+//! and only those that are no more complete.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Serialize;
+use tempfile::TempDir;
 
-use super::stamp::{REPORT, Stamped, numbered_pictures, stamp_of, written_by};
+use super::lock::Lock;
+use super::stamp::{Extent, REPORT, Stamped, numbered_pictures, stamp_of, written_by};
+use super::swap::{INCOMING, resume, swap_in};
 use crate::Result;
 use crate::error::{At, refuse};
 use crate::lab::plot::{Panel, svg};
+use crate::media::write_file;
 
 /// The settings that were used.
 pub const RUN: &str = "run.toml";
 pub const PLOT: &str = "plot.svg";
-const LOCK: &str = ".reprocs-lock";
-const STAGING: &str = ".reprocs-unfinished";
-/// The earlier report, in the staging folder while its files are being removed.
-const REPLACED: &str = ".replaced.json";
+/// Where results go that may not replace the earlier ones.
+const ASIDE: &str = "incomplete";
+const STAGING: &str = ".reprocs-working-";
+/// Where nothing tells whether another run is alive, its files are left for this long after it last wrote.
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Folder {
     path: PathBuf,
     command: &'static str,
     names: Vec<String>,
-    /// The folders that this run made, innermost first, to be removed if it fails.
-    made: Vec<PathBuf>,
-    lock: Option<File>,
+    destination: PathBuf,
+    // Dropped in this order.
+    staging: TempDir,
+    _lock: Lock,
+    _made: Made,
+}
+
+/// The folders that a run made, innermost first. They go again if it leaves them empty.
+struct Made(Vec<PathBuf>);
+
+impl Drop for Made {
+    fn drop(&mut self) {
+        let _ = self.0.iter().try_for_each(fs::remove_dir);
+    }
 }
 
 impl Folder {
@@ -41,29 +58,37 @@ impl Folder {
         inputs: &[&Path],
     ) -> Result<Self> {
         let made = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-        let (made, names) = (made.map(Path::to_owned).collect(), names.iter().map(|&name| name.to_owned()).collect());
-        let mut folder = Self { path: path.to_owned(), command, names, made, lock: None };
+        let made = Made(made.map(Path::to_owned).collect());
         fs::create_dir_all(path).at(path, "create")?;
-        folder.lock = Some(lock(path)?);
-
-        if folder.file(REPORT).exists() {
-            folder.move_in().at(path, "finish an earlier run in")?;
-        }
-        folder.check_replaceable(overwrite, inputs)?;
-        absent_is_fine(fs::remove_dir_all(folder.file("")))
-            .and_then(|()| fs::create_dir(folder.file("")))
+        let lock = Lock::take(path)?;
+        tidy(path, &lock)?;
+        let staging = tempfile::Builder::new()
+            .prefix(STAGING)
+            .permissions(PermissionsExt::from_mode(0o777))
+            .tempdir_in(path)
             .at(path, "write in")?;
+        let (path, names) = (path.to_owned(), names.iter().map(|&name| name.to_owned()).collect());
+        let folder = Self { destination: path.clone(), path, command, names, staging, _lock: lock, _made: made };
+        folder.check_replaceable(overwrite, inputs)?;
         Ok(folder)
+    }
+
+    /// Completes the swap of a run that was killed in it, unless another run has the folder.
+    pub fn recover(path: &Path) {
+        if path.join(INCOMING).exists() {
+            // The run that next claims the folder reports any failure.
+            let _ = Lock::take(path).and_then(|lock| tidy(path, &lock));
+        }
     }
 
     /// Where to write `name` for now.
     pub fn file(&self, name: &str) -> PathBuf {
-        self.path.join(STAGING).join(name)
+        self.staging.path().join(name)
     }
 
     /// Writes one small file.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        fs::write(self.file(name), content).at(&self.file(name), "write")
+        write_file(&self.file(name), content.as_ref())
     }
 
     /// Draws [`PLOT`].
@@ -71,11 +96,38 @@ impl Folder {
         self.write(PLOT, svg(title, panels).at(&self.file(PLOT), "draw")?)
     }
 
+    /// Decides where results of this `extent` go. If that is beside the earlier ones, it says so.
+    pub fn settle(&mut self, extent: Extent) -> Option<String> {
+        if Extent::of(&self.path.join(REPORT)) <= Some(extent) {
+            return None;
+        }
+        // A folder of the user's may have the name.
+        let names = (1..).map(|count| if count == 1 { ASIDE.into() } else { format!("{ASIDE}-{count}") });
+        self.destination = names.map(|name| self.path.join(name)).find(|it| !it.exists() || self.is_ours(it))?;
+        let (path, aside) = (self.path.display(), self.destination.display());
+        Some(format!("{path}: the earlier results are more complete, so they stay; this run's are in {aside}"))
+    }
+
+    pub fn destination(&self) -> &Path {
+        &self.destination
+    }
+
     /// Writes the report, and puts everything in place.
     pub fn commit(self, report: &impl Serialize) -> Result<()> {
-        let stamped = Stamped::new(self.command, report, &self.file(""), &self.names);
-        self.write(".report", serde_json::to_string_pretty(&stamped).at(&self.path, "report on")? + "\n")?;
-        fs::rename(self.file(".report"), self.file(REPORT)).and_then(|()| self.move_in()).at(&self.path, "write in")
+        let stamped = Stamped::new(self.command, report, self.staging.path(), &self.names);
+        self.write(REPORT, serde_json::to_string_pretty(&stamped).at(&self.path, "report on")? + "\n")?;
+        swap_in(self.staging.path(), &self.destination).at(&self.destination, "write in")?;
+        let aside = self.path.join(ASIDE);
+        if self.destination != aside && self.is_ours(&aside) {
+            remove_results(&aside);
+        }
+        Ok(())
+    }
+
+    /// Whether a folder holds what an earlier run put beside this one's results.
+    fn is_ours(&self, aside: &Path) -> bool {
+        let report = aside.join(REPORT);
+        stamp_of(&report).is_some_and(|it| it.command == self.command) && Extent::of(&report) < Some(Extent::Whole)
     }
 
     fn check_replaceable(&self, overwrite: bool, inputs: &[&Path]) -> Result<()> {
@@ -91,6 +143,10 @@ impl Folder {
             refuse!(&self.path, "the results would be mixed with this input's pictures; {elsewhere}");
         }
 
+        let aside = self.path.join(ASIDE);
+        if self.is_ours(&aside) && inputs.iter().any(|input| within(input, &aside)) {
+            refuse!(aside, "the results would replace this input; {elsewhere}");
+        }
         let ours = earlier.map_or(Vec::new(), |stamp| [stamp.files, vec![REPORT.into()]].concat());
         for name in self.names.iter().chain(&ours).map(String::as_str).chain([REPORT]) {
             let target = self.path.join(name);
@@ -112,70 +168,34 @@ impl Folder {
         }
         Ok(())
     }
-
-    /// Replaces the earlier results with the staged ones. It can be started again at any point.
-    fn move_in(&self) -> io::Result<()> {
-        absent_is_fine(fs::rename(self.path.join(REPORT), self.file(REPLACED)))?;
-        for target in written_by(&self.file(REPLACED)).iter().map(|name| self.path.join(name)) {
-            if target.is_dir() {
-                numbered_pictures(&target).try_for_each(fs::remove_file)?;
-                // It stays if the user keeps files of their own in it.
-                let _ = fs::remove_dir(target);
-            } else {
-                absent_is_fine(fs::remove_file(target))?;
-            }
-        }
-        absent_is_fine(fs::remove_file(self.file(REPLACED)))?;
-
-        for name in written_by(&self.file(REPORT)) {
-            let (staged, target) = (self.file(&name), self.path.join(&name));
-            if staged.is_dir() && target.is_dir() {
-                let into = |picture: &Path| target.join(picture.file_name().unwrap_or_default());
-                numbered_pictures(&staged).try_for_each(|picture| fs::rename(&picture, into(&picture)))?;
-            } else {
-                absent_is_fine(fs::rename(staged, target))?;
-            }
-        }
-        fs::rename(self.file(REPORT), self.path.join(REPORT))
-    }
 }
 
-impl Drop for Folder {
-    /// Tidies up as far as it can; what it cannot remove, the next run does.
-    fn drop(&mut self) {
-        if self.lock.is_some() {
-            if !self.file(REPORT).exists() {
-                let _ = fs::remove_dir_all(self.file(""));
-            }
-            let _ = fs::remove_file(self.path.join(LOCK));
-            self.lock = None;
-        }
-        let _ = self.made.iter().try_for_each(fs::remove_dir);
-    }
-}
-
-/// Locks a folder until the file is dropped or the process dies.
-fn lock(folder: &Path) -> Result<File> {
-    let path = folder.join(LOCK);
-    loop {
-        let file = File::create(&path).at(folder, "write in")?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                refuse!(folder, "another run is writing there; wait for it, or choose another folder with -o");
-            }
-            Err(TryLockError::Error(cause)) if cause.kind() != ErrorKind::Unsupported => {
-                return Err(cause).at(folder, "lock");
-            }
-            _ => {}
-        }
-        // The last holder removes the file as it leaves, and a lock on a removed file guards nothing.
-        let held = file.try_clone().and_then(same_file::Handle::from_file).at(folder, "lock")?;
-        if same_file::Handle::from_path(&path).is_ok_and(|current| current == held) {
-            return Ok(file);
+/// Completes or removes what killed runs have left.
+fn tidy(folder: &Path, lock: &Lock) -> Result<()> {
+    [folder, &folder.join(ASIDE)]
+        .into_iter()
+        .filter(|it| it.is_dir())
+        .try_for_each(resume)
+        .at(folder, "finish an earlier run in")?;
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_recent = |entry: fs::DirEntry| {
+        let modified = entry.metadata().and_then(|metadata| metadata.modified());
+        modified.is_ok_and(|time| time.elapsed().unwrap_or_default() < ABANDONED_AFTER)
+    };
+    for staging in entries(folder).filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGING)) {
+        let path = staging.path();
+        if lock.is_exclusive || !entries(&path).chain([staging]).any(is_recent) {
+            fs::remove_dir_all(&path).at(&path, "remove")?;
         }
     }
+    Ok(())
 }
 
-fn absent_is_fine(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+/// Removes what a run wrote, as far as it can, and nothing else.
+fn remove_results(folder: &Path) {
+    for path in written_by(&folder.join(REPORT)).iter().map(String::as_str).chain([REPORT]).map(|it| folder.join(it)) {
+        numbered_pictures(&path).for_each(|picture| _ = fs::remove_file(picture));
+        let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir(&path));
+    }
+    let _ = fs::remove_dir(folder);
 }

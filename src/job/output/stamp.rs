@@ -1,10 +1,13 @@
 //! What every report.json says of its folder, by which our files are told from the user's own.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::job::Status;
 
 pub const REPORT: &str = "report.json";
 const PROGRAM: &str = "reprocs";
@@ -28,6 +31,37 @@ impl<T> Stamped<T> {
     pub fn new(command: &str, report: T, folder: &Path, names: &[String]) -> Self {
         let (files, sizes) = names.iter().filter_map(|name| Some((name.clone(), size_of(&folder.join(name))?))).unzip();
         Self { program: PROGRAM.into(), command: command.into(), version: VERSION.into(), report, files, sizes }
+    }
+}
+
+/// How much of its input a run's results cover.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    /// The run was stopped, or failed.
+    Beginning,
+    /// All that can be read of a damaged input.
+    Readable,
+    Whole,
+}
+
+impl Extent {
+    pub fn new(status: Status, failed: bool) -> Self {
+        match status {
+            Status::Complete => Self::Whole,
+            Status::Partial if !failed => Self::Readable,
+            _ => Self::Beginning,
+        }
+    }
+
+    /// That of the results whose report this is.
+    pub fn of(report: &Path) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Ending {
+            status: Option<Status>,
+            error: Option<String>,
+        }
+        let Ending { status, error } = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
+        Some(Self::new(status.unwrap_or(Status::Complete), error.is_some()))
     }
 }
 
@@ -66,10 +100,14 @@ pub fn numbered_picture(number: u64) -> String {
     format!("{number:06}.png")
 }
 
+pub fn is_numbered_picture(name: &OsStr) -> bool {
+    let number = || name.to_str()?.strip_suffix(".png")?.parse().ok();
+    number().is_some_and(|number| *name == *numbered_picture(number))
+}
+
 pub fn numbered_pictures(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let numbered = |name: &str| Some(numbered_picture(name.strip_suffix(".png")?.parse().ok()?) == name);
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(move |entry| entry.file_name().to_str().and_then(numbered) == Some(true)).map(|entry| entry.path())
+    entries.filter(|entry| is_numbered_picture(&entry.file_name())).map(|entry| entry.path())
 }
 
 fn size_of(path: &Path) -> Option<u64> {

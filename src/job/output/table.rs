@@ -1,33 +1,33 @@
 //! CSV files.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::Result;
 use crate::error::At;
+use crate::media::GrowingFile;
 
 /// A CSV file that is written a row at a time.
 pub struct Table {
     path: PathBuf,
-    writer: csv::Writer<File>,
+    writer: csv::Writer<GrowingFile>,
 }
 
 impl Table {
     /// `header` is the names of the columns, parted by commas.
     pub fn create(path: PathBuf, header: &str) -> Result<Self> {
-        let mut writer = csv::WriterBuilder::new().has_headers(false).from_path(&path).at(&path, "create")?;
+        let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(GrowingFile::create(&path)?);
         writer.write_record(header.split(',')).at(&path, "write")?;
         Ok(Self { path, writer })
     }
 
     pub fn row(&mut self, row: impl Serialize) -> Result<()> {
-        self.writer.serialize(row).at(&self.path, "write")
+        self.writer.serialize(row).at(&self.path, "write").and(self.writer.get_ref().check())
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        self.writer.flush().at(&self.path, "write")
+        self.writer.flush().at(&self.path, "write").and(self.writer.get_ref().finish())
     }
 }
 

@@ -13,6 +13,9 @@ use crate::job::Status;
 pub struct Report {
     /// How it ended.
     pub status: Status,
+    /// Why it did not reach the end, if it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     /// The input, as it was named.
     pub input: String,
     /// The folder of results.

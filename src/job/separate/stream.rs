@@ -12,7 +12,11 @@ use crate::media::Reader;
 use crate::scene::{Separator, layers};
 use crate::{Error, Result};
 
-pub fn stream(clip: &Clip, reader: &mut Reader, separator: Separator, folder: &Folder) -> Result<Tally> {
+/// Room that is kept on the disk, to end the videos and write the report with if it fills.
+const RESERVE: (&str, usize) = (".reserve", 2 << 20);
+
+/// Returns the tally of the frames that are in every output, and what went wrong after them, if anything.
+pub fn stream(clip: &Clip, reader: &mut Reader, separator: Separator, folder: &Folder) -> Result<(Tally, Vec<Error>)> {
     let (settings, control) = (clip.settings, clip.control);
     let Separator { mut analyser, mut finisher } = separator;
     let total = clip.expected_frames(reader);
@@ -31,7 +35,10 @@ pub fn stream(clip: &Clip, reader: &mut Reader, separator: Separator, folder: &F
         (Table::create(folder.file(FRAME_LOG), "frame,time,foreground,rank,event")?, Tally::default());
     let sieve = Sieve::new(settings, format.size)?;
 
-    std::thread::scope(|scope| {
+    // With less room than this, the run goes as far as it can.
+    let _ = folder.write(RESERVE.0, vec![0; RESERVE.1]);
+
+    let streamed = std::thread::scope(|scope| {
         let pipeline = clip.pipeline(scope, format.size);
         let frames = pipeline.source("decode", clip.frames(reader));
         let analysed =
@@ -61,14 +68,15 @@ pub fn stream(clip: &Clip, reader: &mut Reader, separator: Separator, folder: &F
             (control.progress)(Progress { task: "separating", done: log.frames, total });
             Ok::<_, Error>(())
         })
-    })?;
+    });
 
+    let _ = std::fs::remove_file(folder.file(RESERVE.0));
     if log.frames == 0 {
-        return Err(clip.no_frames(reader));
+        return Err(streamed.err().unwrap_or_else(|| clip.no_frames(reader)));
     }
-    sinks.iter_mut().try_for_each(|(_, sink)| sink.finish())?;
-    background.map_or(Ok(()), |mut video| video.finish())?;
-    preview.map_or(Ok(()), |preview| preview.finish(&mut finisher))?;
-    table.finish()?;
-    Ok(log)
+    let mut endings = vec![streamed, table.finish()];
+    endings.extend(sinks.iter_mut().map(|(_, sink)| sink.finish()));
+    endings.extend(background.map(|mut video| video.finish()));
+    endings.extend(preview.map(|preview| preview.finish(&mut finisher)));
+    Ok((log, endings.into_iter().filter_map(Result::err).collect()))
 }

@@ -16,10 +16,10 @@ use self::ranking::{TrialRow, row, write_table};
 use self::sweep::Sweep;
 use self::trials::Tried;
 use crate::Result;
-use crate::error::At;
 use crate::job::output::folder::{Folder, PLOT};
+use crate::job::output::stamp::Extent;
 use crate::job::{Control, Status};
-use crate::media::write_sheet;
+use crate::media::{check_exists, write_sheet};
 
 /// Trials that run together, each with a model in memory, and that share a contact sheet.
 const WAVE: usize = 32;
@@ -60,8 +60,8 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
         .flat_map(|clip| clip.truth.iter().chain([&clip.input]))
         .map(|path| path.as_path())
         .collect_vec();
-    inputs.iter().try_for_each(|path| path.metadata().map(drop).at(path, "open"))?;
-    let folder = Folder::claim("tune", output, &names, control.overwrite, &[&inputs[..], &[file]].concat())?;
+    inputs.iter().try_for_each(|path| check_exists(path))?;
+    let mut folder = Folder::claim("tune", output, &names, control.overwrite, &[&inputs[..], &[file]].concat())?;
 
     let mut outcomes: Vec<Vec<Tried>> = sweep.trials.iter().map(|_| Vec::new()).collect();
     let mut warnings = Vec::new();
@@ -98,8 +98,10 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
         folder.write(BEST, notes + &sweep.trials[best.trial - 1].settings.to_toml())?;
         warnings.extend(own);
     }
+    let status = Status::of(outcomes.iter().flatten().any(|it| it.damaged));
+    warnings.extend(folder.settle(Extent::new(status, false)));
     let report = TuneReport {
-        status: Status::of(outcomes.iter().flatten().any(|it| it.damaged)),
+        status,
         trials: rows,
         clips: sweep.clips.iter().map(|clip| clip.input.display().to_string()).collect(),
         seconds: start.elapsed().as_secs_f64(),

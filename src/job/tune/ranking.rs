@@ -31,16 +31,17 @@ pub struct TrialRow {
 }
 
 pub fn row(sweep: &Sweep, trial: usize, outcomes: &[Tried]) -> TrialRow {
-    let measures = outcomes.iter().map(|outcome| outcome.confusion.measures()).collect_vec();
+    // Against truth with no foreground, the settings that find nothing would win.
+    let measures = outcomes.iter().map(|outcome| outcome.confusion.measures());
+    let measures = measures.map(|it| it.recall.and(Some(it))).collect_vec();
     let mean = |values: Vec<f64>| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
-    // Finding nothing in a clip whose truth is empty leaves F undefined, and is perfect.
-    let f_by_clip = measures.iter().map(|it| it.f_measure.or(it.specificity)).collect_vec();
+    let f_by_clip = measures.iter().map(|it| it.as_ref()?.f_measure).collect_vec();
     TrialRow {
         trial: trial + 1,
         settings: sweep.describe(&sweep.trials[trial]),
         f_measure: mean(f_by_clip.iter().flatten().copied().collect()),
-        precision: mean(measures.iter().filter_map(|it| it.precision).collect()),
-        recall: mean(measures.iter().filter_map(|it| it.recall).collect()),
+        precision: mean(measures.iter().flatten().filter_map(|it| it.precision).collect()),
+        recall: mean(measures.iter().flatten().filter_map(|it| it.recall).collect()),
         foreground_share: mean(outcomes.iter().map(|outcome| outcome.tally.foreground_share()).collect())
             .unwrap_or(0.0),
         f_by_clip,

@@ -96,7 +96,8 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
 
     let mut warnings = Vec::from_iter(clip.damage(&reader, None));
     let damaged = !warnings.is_empty();
-    warnings.extend(ground.map(|ground| ground.finish(scored, format.size)).transpose()?.flatten());
+    warnings.extend(clip.late_start(&reader));
+    warnings.extend(ground.map(|ground| ground.finish(scored, format.size)).transpose()?.into_iter().flatten());
     Ok((runners.into_iter().map(|runner| runner.finish(&sources.kept, damaged)).collect(), warnings))
 }
 
