@@ -100,7 +100,7 @@ fn a_disk_that_fills_keeps_what_was_finished() {
     let lab = with_long_clip();
     lab.shell("mkdir in; mv long.mp4 in").exits(0, &[]);
     let batch = "batch in --train 20 --end 600 --threads 1 -o out";
-    with_fault(&lab, "pwrite64:error=ENOSPC:when=40", batch).exits(3, &["No space", "were kept"]);
+    with_fault(&lab, "pwrite64:error=ENOSPC:when=200", batch).exits(3, &["No space", "were kept"]);
     is_playable(&lab, "out/long.mp4", "partial");
     lab.ok(batch);
     assert_eq!(lab.masks("out/long.mp4").len(), 600);
