@@ -1,7 +1,7 @@
 export VIDEO ?= sample_videos/plaza.mp4
 PYTHON_TOOLS = target/python/bin
 
-.PHONY: demo test build lint bench deb samples packages
+.PHONY: demo test build lint bench deb samples weights packages
 
 demo: build ## Separate a sample into plaza_separated/
 	target/release/reprocs separate sample_videos/plaza.mp4 --train 200 --overwrite
@@ -18,8 +18,9 @@ lint: packages $(PYTHON_TOOLS)/mypy ## Check the form of all the source
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
-	$(PYTHON_TOOLS)/ruff check --no-cache --line-length 120 scripts
-	$(PYTHON_TOOLS)/mypy --strict --cache-dir target/mypy scripts/bench.py
+	$(PYTHON_TOOLS)/ruff check --no-cache scripts training
+	$(PYTHON_TOOLS)/ruff format --no-cache --check training
+	$(PYTHON_TOOLS)/mypy scripts/bench.py training
 	$(PYTHON_TOOLS)/shellcheck .ci/run scripts/batch.slurm scripts/package-deb scripts/system-packages
 
 bench: build $(PYTHON_TOOLS)/mypy ## Time reprocs beside OpenCV and FFmpeg: make bench VIDEO=clip.mp4
@@ -31,8 +32,16 @@ deb: build ## Make a Debian package in target/
 samples: packages ## Render sample_videos/ again
 	cargo run --release --locked --example render_samples -- sample_videos
 
+weights: packages target/training-tools/bin/python ## Train the network again: make weights CLIPS=folder
+	cargo build --release --locked --example training_loop
+	target/training-tools/bin/python -B training/train.py $${CLIPS:+"$$CLIPS"}
+
 packages: ## Install the system packages that are missing
 	@scripts/system-packages
+
+target/training-tools/bin/python: training/environment.yml
+	micromamba create --yes --quiet --prefix "$(CURDIR)/target/training-tools" --file $<
+	touch $@
 
 $(PYTHON_TOOLS)/mypy: scripts/requirements.txt
 	@scripts/system-packages python3-venv

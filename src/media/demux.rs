@@ -32,8 +32,9 @@ pub struct Demuxer {
     complained: Arc<AtomicBool>,
     holes: Holes,
     stream: usize,
-    /// The byte at which the last packet ended.
+    /// The byte at which the last packet ended, and when that is decoded.
     consumed: u64,
+    last_dts: i64,
     /// The timestamps of the first packets, until the first frame shows which of them were dropped.
     opening: Vec<i64>,
     /// The frames that could not be decoded because the stream starts after their keyframe.
@@ -97,6 +98,7 @@ impl Demuxer {
             complained,
             holes,
             consumed: 0,
+            last_dts: 0,
             opening: Vec::new(),
             dropped: 0,
             unfed: VecDeque::new(),
@@ -137,10 +139,12 @@ impl Demuxer {
                 Ok(()) => {
                     ffi::clear_unknown_colours(&mut frame);
                     let complained = self.complained.swap(false, Ordering::Relaxed);
-                    self.note(frame.has_decode_errors() || complained);
-                    if !std::mem::replace(&mut self.started, true) {
+                    let is_first = !std::mem::replace(&mut self.started, true);
+                    if is_first {
                         self.count_dropped(frame.pts());
                     }
+                    // Frames that were dropped have had their warning.
+                    self.note((frame.has_decode_errors() || complained) && !(is_first && self.dropped > 0));
                     return Some(frame);
                 }
                 Err(Error::Eof) => break,
@@ -235,19 +239,30 @@ impl Demuxer {
                 Ok(()) => {
                     self.consumed =
                         u64::try_from(packet.position()).map_or(self.consumed, |at| at + packet.size() as u64);
+                    self.last_dts = packet.dts().unwrap_or(0).clamp(0, i64::MAX / 4);
                     self.damaged |= self.holes.take_before(self.consumed);
                     return Some(packet);
                 }
                 Err(Error::Eof) => {
-                    // This demuxer takes the end of the file inside a frame for the end of the video.
-                    let cut_off = self.input.format().name() == "yuv4mpegpipe" && self.holes.furthest() > self.consumed;
-                    self.damaged |= cut_off || self.holes.take_before(u64::MAX);
+                    self.damaged |= self.ended_early() || self.holes.take_before(u64::MAX);
                     break;
                 }
                 Err(_) => (self.damaged, failures) = (true, failures + 1),
             }
         }
         None
+    }
+
+    /// For the demuxers that come to the end in silence, whatever was lost on the way.
+    fn ended_early(&self) -> bool {
+        match self.input.format().name() {
+            "yuv4mpegpipe" => self.holes.furthest() > self.consumed,
+            // A count that is wrong by far is a recorder's placeholder.
+            "avi" => self
+                .with_stream(|stream| Some(stream.frames()))
+                .is_some_and(|count| (self.last_dts + 3..4 * self.last_dts).contains(&count)),
+            _ => false,
+        }
     }
 
     /// Gives the decoder the next packet, or tells it that there is none.

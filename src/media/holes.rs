@@ -63,6 +63,9 @@ impl<R: Read> Read for Watched<R> {
         let (seen, mut rest) = (&mut *self.holes.seen(), &buffer[..count]);
         self.position += count as u64;
         seen.furthest = seen.furthest.max(self.position);
+        if !seen.ignored && count == 0 && self.zeros >= LEAST_HOLE {
+            seen.ends.insert(self.position);
+        }
         while !seen.ignored && !rest.is_empty() {
             let zeros = rest.iter().take_while(|&&byte| byte == 0).count();
             (self.zeros, rest) = (self.zeros + zeros, &rest[zeros..]);

@@ -17,6 +17,8 @@ const UNKNOWN: u8 = 170;
 const VOID: [u8; 3] = [224, 224, 192];
 /// How far compression moves a label.
 const RESIDUE: u8 = 6;
+/// After this many pictures with white and no numbers, there are taken to be none.
+const PATIENCE: usize = 5;
 
 /// A pixel's level is its brightest colour, and 0 where it is transparent. In a palette, any colour is white.
 pub fn levels_of(still: Still) -> GrayImage {
@@ -63,16 +65,18 @@ fn is_palette(picture: &RgbaImage) -> bool {
     colours.contains(&[0; 3]) && colours.iter().any(is_coloured)
 }
 
-/// Whether the grey levels of a sequence are labels or the numbers of objects. The first plain case decides.
+/// Whether the grey levels of a sequence are labels or the numbers of objects. The first plain cases decide.
 pub struct Numbering {
     labels: &'static [u8],
     numbered: Option<bool>,
+    /// The pictures so far that had white and no numbers, as one with only a void has too.
+    white: usize,
 }
 
 impl Numbering {
     /// `labels` are the levels that have a meaning of their own.
     pub fn new(labels: &'static [u8]) -> Self {
-        Self { labels, numbered: None }
+        Self { labels, numbered: None, white: 0 }
     }
 
     /// Makes numbered objects white. The `picture` must be stored exactly, or its residue would pass for numbers.
@@ -97,14 +101,16 @@ impl Numbering {
             (1..256).filter(|&level| counts[level] > 0).partition(is_label);
         let pixels = |levels: &[usize]| levels.iter().map(|&level| counts[level]).sum::<usize>();
         // An object is an area of one number, where a soft edge or a codec's ringing is a scatter of many.
-        let crisp = counts[0] > 0 && !others.is_empty() && others.iter().all(|&level| 3 * flat[level] > counts[level]);
-        if labels.last().is_some_and(|&level| level >= usize::from(255 - RESIDUE)) {
-            return *self.numbered.insert(crisp && others.iter().all(|&level| level < 50));
+        let flat: usize = others.iter().map(|&level| flat[level]).sum();
+        let crisp = counts[0] > 0 && 3 * flat > pixels(&others);
+        let has_white = labels.last().is_some_and(|&level| level >= usize::from(255 - RESIDUE));
+        self.white += usize::from(has_white);
+        if crisp && if has_white { others.iter().all(|&level| level < 50) } else { pixels(&others) > pixels(&labels) } {
+            self.numbered = Some(true);
+        } else if self.white > PATIENCE {
+            self.numbered = Some(false);
         }
-        let numbered =
-            counts[0] > 0 && pixels(&others) > pixels(&labels) && (crisp || others.iter().all(|&level| level < 50));
-        self.numbered = (numbered && crisp).then_some(true);
-        numbered
+        self.numbered == Some(true)
     }
 }
 

@@ -25,7 +25,7 @@ const MASKS_PER_KEYFRAME: u64 = 250;
 pub enum Codec {
     /// H.264 in MP4, at a fixed quantiser; 0 is lossless.
     H264 { quantiser: u8 },
-    /// ProRes 4444 in QuickTime, with the mask as transparency.
+    /// ProRes 4444 in QuickTime, with transparency.
     Transparent,
     /// The mask alone, as one-bit PNG in Matroska.
     Mask,
@@ -111,21 +111,25 @@ impl VideoWriter {
         open().at(path, "write")
     }
 
-    /// Encodes a frame to be shown at `ticks`: what `draw` draws, its `mask`, or both, as the codec holds them.
-    pub fn write(&mut self, ticks: i64, mask: &Mask, draw: impl FnOnce(&mut Canvas)) -> Result<()> {
+    /// Encodes a frame to be shown at `ticks`: its `mask`, or what `draw` draws, as the codec holds them.
+    /// With transparency, `draw` is given that plane too.
+    pub fn write(
+        &mut self,
+        ticks: i64,
+        mask: &Mask,
+        draw: impl FnOnce(&mut Canvas, Option<(&mut [u8], usize)>),
+    ) -> Result<()> {
         let (width, height) = self.format.size;
         let encode = || {
             let mut planes = ffi::planes_mut(&mut self.frame)?;
-            match &mut planes[..] {
-                [(bits, stride)] => izip!(bits.chunks_mut(*stride), mask.to_bits().chunks(width.div_ceil(8)))
-                    .for_each(|(row, packed)| row[..packed.len()].copy_from_slice(packed)),
-                [_, _, _, (alpha, stride)] => draw_mask(mask, alpha, *stride),
-                _ => {}
+            if let [(bits, stride)] = &mut planes[..] {
+                izip!(bits.chunks_mut(*stride), mask.to_bits().chunks(width.div_ceil(8)))
+                    .for_each(|(row, packed)| row[..packed.len()].copy_from_slice(packed));
             }
-            planes.truncate(3);
+            let opacity = (planes.len() == 4).then(|| planes.pop()).flatten();
             if let Ok(planes) = planes.try_into() {
                 let mut canvas = Canvas { width, height, planes };
-                draw(&mut canvas);
+                draw(&mut canvas, opacity);
                 repeat_odd_edges(&mut canvas);
             }
             let own = self.last.map_or(0, |(before, own)| {
@@ -179,13 +183,6 @@ fn describe(encoder: &mut encoder::video::Video, format: &Format) {
     encoder.set_colorspace(format.colour.matrix);
     encoder.set_color_primaries(format.colour.primaries);
     encoder.set_color_transfer_characteristic(format.colour.transfer);
-}
-
-fn draw_mask(mask: &Mask, plane: &mut [u8], stride: usize) {
-    plane.fill(0);
-    for (y, row) in plane.chunks_mut(stride).enumerate() {
-        mask.spans(y).for_each(|span| row[span].fill(255));
-    }
 }
 
 /// Where a codec needs an even side, an odd one gains a copy of its last pixels.

@@ -1,127 +1,77 @@
-//! Each vector kernel against a few plain lines.
+//! A small scene for the stages' own tests.
 
-use itertools::iproduct;
+use std::sync::Arc;
+
+use ndarray::Array2;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::enlarger::Enlarger;
-use super::filters::{around, quantile};
-use super::grid::Grid;
-use super::picture::{Image, Shift, ZERO};
-use super::{Mask, Picture};
+use super::model::{BackgroundModel, CUES, Estimate, Plate};
+use super::picture::{Grid, Image};
+use super::{Options, Trainer};
+use crate::subspace::{Keep, pca};
 
-fn random(count: usize) -> Vec<f32> {
-    let mut rng = StdRng::seed_from_u64(count as u64);
-    (0..count).map(|_| rng.random_range(0..=255u8).into()).collect()
+/// Neither side is a multiple of any kernel's width.
+pub const SIZE: (usize, usize) = (150, 106);
+
+pub fn random(count: usize, most: f32) -> Vec<f32> {
+    let mut rng = StdRng::seed_from_u64(count as u64 + most as u64);
+    (0..count).map(|_| rng.random_range(0.0..most)).collect()
 }
 
-fn random_mask(width: usize, height: usize) -> Mask {
-    let levels: Vec<u8> = random(width * height).iter().map(|&level| level as u8).collect();
-    let mask = Mask::of_levels(width, &levels, 141..=250);
-    assert!(
-        iproduct!(0..height, 0..width).all(|(y, x)| mask.get(x, y) == (141..=250).contains(&levels[y * width + x]))
-    );
-    mask
+/// Tiles of many colours.
+pub fn wall(plane: usize, x: usize, y: usize) -> u8 {
+    let hash = ((x / 7 + 1) * (y / 5 + 3 + plane)).wrapping_mul(0x9E37_79B9) >> 12;
+    (if plane == 0 { 70 + hash % 110 } else { 118 + hash % 20 }) as u8
 }
 
-fn clamped(at: usize, step: isize, count: usize) -> usize {
-    at.saturating_add_signed(step).min(count - 1)
-}
-
-#[test]
-fn cells_are_the_means_of_their_pixels_at_any_size() {
-    for ((width, height), cell) in iproduct!([(1, 1), (37, 23), (64, 48)], [2, 4, 6, 10]) {
-        let (grid, mut image) = (Grid::with_cell((width, height), cell), Image::black(width, height));
-        image
-            .planes
-            .iter_mut()
-            .for_each(|plane| *plane = random(plane.len()).iter().map(|&level| level as u8).collect());
-        let mut vector = vec![0.0; 3 * grid.len()];
-        grid.sample(image.picture(), &mut vector);
-        for (found, (index, y, x)) in vector.iter().zip(iproduct!(0..3, 0..grid.height, 0..grid.width)) {
-            let (plane, side) = (image.picture().planes[index], grid.cell_in(index));
-            let pixel =
-                |(down, across)| f32::from(plane.row(y * side + down)[clamped(x * side, across as isize, plane.width)]);
-            let mean = iproduct!(0..side, 0..side).map(pixel).sum::<f32>() / (side * side) as f32;
-            assert!((found + f32::from(ZERO[index]) - mean).abs() < 1e-3);
+/// `level` is given a plane and a place in luma pixels.
+pub fn image(level: impl Fn(usize, usize, usize) -> u8) -> Image {
+    let mut image = Image::black(SIZE.0, SIZE.1);
+    for (plane, side) in [1, 2, 2].into_iter().enumerate() {
+        for (y, row) in image.canvas().rows(plane).enumerate() {
+            row.iter_mut().enumerate().for_each(|(x, pixel)| *pixel = level(plane, side * x, side * y));
         }
     }
+    image
+}
+
+/// A model of the wall, and an estimate in which `frame` has been sampled and the wall predicted.
+pub fn scene(cell: usize, frame: &Image) -> (BackgroundModel, Estimate) {
+    let grid = Grid::with_cell(SIZE, cell);
+    let (plate, mut estimate) = (Plate::of(&grid, image(wall)), Estimate::new(&grid));
+    grid.sample(frame.picture(), &mut estimate.frame);
+    (estimate.background, estimate.low_rank) = (plate.cells.clone(), plate.cells.clone());
+    let subspace = pca(Array2::from_shape_vec((1, plate.cells.len()), plate.cells.clone()).unwrap().view(), Keep::ALL);
+    estimate.coefficients = subspace.basis.dot(&ndarray::ArrayView1::from(&plate.cells)).mapv(f64::from);
+    (BackgroundModel::new(subspace, 10, vec![1.0; CUES * grid.len()], Arc::new(plate)), estimate)
 }
 
 #[test]
-fn around_joins_nine_cells() {
-    let (plane, mut sums) = (random(19 * 5), vec![0.0; 19 * 5]);
-    around(&plane, 19, |a, b| a + b, &mut sums);
-    for (y, x) in iproduct!(0..5, 0..19) {
-        let plain: f32 =
-            iproduct!(-1..=1, -1..=1).map(|(dy, dx)| plane[clamped(y, dy, 5) * 19 + clamped(x, dx, 19)]).sum();
-        assert_eq!(sums[y * 19 + x], plain);
+fn options_out_of_range_are_refused_by_name() {
+    let (wall, usual) = (image(wall), Options::default);
+    for (key, options) in [
+        ("sensitivity", Options { sensitivity: f32::NAN, ..usual() }),
+        ("absorb_after", Options { absorb_after: 0.0, ..usual() }),
+        ("rank", Options { rank: 0, ..usual() }),
+        ("resolution", Options { resolution: 0, ..usual() }),
+    ] {
+        let mut trainer = Trainer::new(wall.picture(), &options);
+        assert!(trainer.push(wall.picture()).unwrap_err().to_string().contains(key));
+        assert!(trainer.finish().push(wall.picture(), 0.0).is_err());
     }
 }
 
 #[test]
-fn enlargement_is_bilinear_between_the_centres_of_cells() {
-    let plane: Vec<f32> = iproduct!(0..4, 0..9).map(|(y, x)| (10 * y + x) as f32).collect();
-    for factor in 1..=7 {
-        let mut enlarger = Enlarger::new(&plane, 9, factor);
-        let place = |at: usize, last: f32| ((at as f32 + 0.5) / factor as f32 - 0.5).clamp(0.0, last);
-        for y in 0..4 * factor {
-            assert!(
-                enlarger
-                    .row(y)
-                    .values()
-                    .enumerate()
-                    .all(|(x, value)| (value - 10.0 * place(y, 3.0) - place(x, 8.0)).abs() < 1e-4)
-            );
-        }
-    }
-}
+fn the_plate_is_drawn_in_the_backgrounds_light_and_takes_only_what_is_clear() {
+    let brighter = image(|plane, x, y| wall(plane, x, y) + 20);
+    let (model, estimate) = scene(4, &brighter);
+    let mut drawn = model.grid.image();
+    model.plate.render(&estimate.frame, &mut drawn.canvas());
+    assert!(drawn.planes == brighter.planes);
 
-#[test]
-fn the_quantile_of_even_weights_is_the_sorted_value() {
-    let (values, weights) = (random(9 * 150), vec![1.0; 150]);
-    let found = quantile(&values.chunks(150).map(|plane| (plane, &weights[..])).collect::<Vec<_>>(), 0.5);
-    for (entry, found) in found.iter().enumerate() {
-        let mut column: Vec<f32> = values.iter().skip(entry).step_by(150).copied().collect();
-        column.sort_by(f32::total_cmp);
-        assert!((found - column[4]).abs() <= 0.0625);
-    }
-}
-
-#[test]
-fn a_masks_spans_bits_and_moves_agree_with_its_pixels() {
-    for width in [1, 63, 64, 65, 130] {
-        let mask = random_mask(width, 9);
-        let (bits, moved, smooth) = (mask.to_bits(), mask.moved(Shift { x: 0, y: 2 }), mask.despeckled());
-        for (y, x) in iproduct!(0..9, 0..width) {
-            assert_eq!(mask.spans(y).any(|span| span.contains(&x)), mask.get(x, y));
-            assert_eq!(bits[y * width.div_ceil(8) + x / 8] >> (7 - x % 8) & 1 == 1, mask.get(x, y));
-            assert_eq!(moved.get(x, y), mask.get(x, y.saturating_sub(2)));
-            let votes =
-                iproduct!(-1..=1, -1..=1).filter(|&(dy, dx)| mask.get(x.saturating_add_signed(dx), clamped(y, dy, 9)));
-            assert_eq!(smooth.get(x, y), votes.count() >= 5);
-        }
-    }
-}
-
-#[test]
-fn objects_are_what_flood_filling_finds() {
-    let (mask, mut seen, mut areas) = (random_mask(70, 12), std::collections::HashSet::new(), Vec::new());
-    for (y, x) in iproduct!(0..12, 0..70) {
-        let (mut stack, before) = (vec![(x, y)], seen.len());
-        while let Some((x, y)) = stack.pop() {
-            if mask.get(x, y) && seen.insert((x, y)) {
-                stack.extend(iproduct!(-1..=1, -1..=1).map(|(dx, dy)| (clamped(x, dx, 70), clamped(y, dy, 12))));
-            }
-        }
-        areas.extend(Some(seen.len() - before).filter(|&area| area > 0));
-    }
-    assert_eq!(mask.objects().iter().map(|object| object.area).collect::<Vec<_>>(), areas);
-}
-
-#[test]
-fn planes_that_are_too_short_are_refused() {
-    assert!(Picture::new(4, 4, [(&[0; 16], 4), (&[0; 4], 2), (&[0; 4], 2)]).is_ok());
-    assert!(Picture::new(4, 4, [(&[0; 15], 4), (&[0; 4], 2), (&[0; 4], 2)]).is_err());
-    assert!(Picture::new(0, 0, [(&[], 0); 3]).is_err());
+    let masked: Vec<u8> = (0..model.grid.len()).map(|cell| u8::from(cell % model.grid.width < 10)).collect();
+    let refreshed = model.plate.refreshed(&estimate.background, brighter.picture(), &masked);
+    // One sighting in six.
+    assert!(refreshed.image.planes == image(|plane, x, y| wall(plane, x, y) + if x < 40 { 0 } else { 3 }).planes);
 }

@@ -3,25 +3,21 @@
 use std::collections::VecDeque;
 
 use super::Options;
-use super::cues::residual_sizes;
-use super::detector::{Detector, LONGEST_STEP};
-use super::look::Look;
-use super::picture::{Image, Picture, Shift};
+use super::detector::Detector;
+use super::model::{ColourStatistics, UPDATE_INTERVAL};
+use super::picture::Picture;
 use super::training::Trainer;
-use crate::Result;
 
-/// A view is lost when its landmarks' agreement falls to this share of the usual, which someone who fills half
+/// A view is lost when its landmarks' correlation falls to this share of the usual, which someone who fills half
 /// the frame does not bring about,
-const LOST_AGREEMENT: f32 = 0.3;
-/// or when this share of the frame is foreground, or its [`Look`] is another.
+const LOST_CORRELATION: f32 = 0.3;
+/// or when this share of the frame is foreground, or its colours are another's.
 const LOST_COVER: f32 = 0.85;
 /// Seconds for which a view must stay lost, and from which the new one is learnt.
 const PATIENCE: f32 = 0.3;
 const RETRAINING: f32 = 2.0;
 /// Retraining starts over this many times while the camera keeps moving; after that it takes what comes.
 const RESTARTS: usize = 3;
-/// A background that is on average this many levels from the model is unsteady. A still camera's is about 1.
-const RESTLESS: f32 = 7.0;
 /// Earlier views kept, for when the lights come back on.
 const REMEMBERED: usize = 2;
 
@@ -38,108 +34,71 @@ pub enum Event {
     Restored,
 }
 
-/// One frame as the cells show it, for a `Finisher` to bring to full size.
-pub struct Analysis {
-    pub(super) shift: Shift,
-    pub(super) residual: Vec<f32>,
-    pub(super) background: Vec<f32>,
-    pub(super) unsteady: bool,
-    pub(super) mask: Vec<u8>,
-    pub(super) hidden: Vec<u8>,
-    pub(super) rank: usize,
-    pub(super) event: Option<Event>,
-}
-
-struct Retraining {
+struct NewView {
     trainer: Trainer,
     seconds: f32,
     restarts: usize,
 }
 
-/// The first half of a [`Separator`](super::Separator): the work on the grid of cells.
-pub struct Analyser {
-    pub(super) detector: Detector,
-    options: Options,
+#[derive(Default)]
+pub struct Views {
     earlier: VecDeque<Detector>,
-    retraining: Option<Retraining>,
+    new: Option<NewView>,
     lost_for: f32,
-    time: Option<f64>,
-    spare: Image,
 }
 
-impl Analyser {
-    pub(super) fn new(detector: Detector, options: Options) -> Self {
-        let spare = detector.grid.image();
-        Self { detector, options, earlier: VecDeque::new(), retraining: None, lost_for: 0.0, time: None, spare }
+impl Views {
+    /// Whether the last frame may be of another view, and so must not be learnt.
+    pub fn is_in_doubt(&self) -> bool {
+        self.lost_for > 0.0
     }
 
-    /// Analyses the next frame, which is shown at `time` seconds.
-    pub fn push(&mut self, picture: Picture, time: f64) -> Result<Analysis> {
-        self.detector.grid.check(picture)?;
-        let elapsed = self.time.replace(time).map_or(0.0, |before| (time - before).max(0.0) as f32);
-
-        self.detector.detect(picture, &mut self.spare, &self.options);
-        let event = if self.options.adapt { self.follow_view(picture, elapsed.min(LONGEST_STEP)) } else { None };
-        if let Some(Event::Reset | Event::Retrained) = event {
-            self.detector.detect(picture, &mut self.spare, &self.options);
-        }
-
-        let Detector { work, noise, steadier, predictor, grid, .. } = &self.detector;
-        let sample = noise[..grid.len()].iter().step_by(61);
-        let analysis = Analysis {
-            shift: steadier.shift,
-            residual: residual_sizes(&work.frame, &work.background),
-            background: work.background.clone(),
-            unsteady: steadier.is_adrift(grid, &work.support.hidden)
-                || sample.clone().sum::<f32>() > RESTLESS * sample.len() as f32,
-            mask: work.support.mask.clone(),
-            hidden: work.support.hidden.clone(),
-            rank: predictor.subspace().rank(),
-            event,
-        };
-        if self.options.adapt && self.lost_for == 0.0 {
-            self.detector.learn(elapsed, &self.options);
-        }
-        Ok(analysis)
-    }
-
-    fn follow_view(&mut self, picture: Picture, elapsed: f32) -> Option<Event> {
-        let lost = is_lost(&self.detector);
+    /// Replaces the `detector`, which has just seen `picture`, if its view has gone.
+    pub fn follow(
+        &mut self,
+        detector: &mut Detector,
+        picture: Picture,
+        elapsed: f32,
+        options: &Options,
+    ) -> Option<Event> {
+        let (lost, elapsed) = (is_lost(detector), elapsed.min(UPDATE_INTERVAL));
         self.lost_for = if lost { self.lost_for + elapsed.max(f32::EPSILON) } else { 0.0 };
-        if (lost || self.retraining.is_some()) && self.restore(picture) {
+        if (lost || self.new.is_some())
+            && let Some(earlier) = self.recognise(picture, options)
+        {
+            self.replace(detector, earlier);
             return Some(Event::Restored);
         }
-        let restarts = self.retraining.as_ref().map_or(0, |retraining| retraining.restarts + 1);
+        let restarts = self.new.as_ref().map_or(0, |new| new.restarts + 1);
         if self.lost_for >= PATIENCE && restarts <= RESTARTS {
             // Until retraining ends, this one frame is the model.
-            self.replace(Trainer::new(picture, &self.options).learn().0);
-            self.retraining =
-                Some(Retraining { trainer: Trainer::new(picture, &self.options), seconds: 0.0, restarts });
+            let trainer = Trainer::new(picture, options);
+            self.replace(detector, Detector::new(trainer.clone().learn()));
+            self.new = Some(NewView { trainer, seconds: 0.0, restarts });
             return Some(Event::Reset);
         }
-        let retraining = self.retraining.as_mut()?;
-        retraining.trainer.take(picture);
-        retraining.seconds += elapsed;
-        let mut done = self.retraining.take_if(|retraining| retraining.seconds >= RETRAINING)?;
-        (self.detector, self.lost_for) = (done.trainer.learn().0, 0.0);
+        let new = self.new.as_mut()?;
+        new.trainer.take(picture);
+        new.seconds += elapsed;
+        let done = self.new.take_if(|new| new.seconds >= RETRAINING)?;
+        (*detector, self.lost_for) = (Detector::new(done.trainer.learn()), 0.0);
         Some(Event::Retrained)
     }
 
-    /// Goes back to an earlier view, if one plainly fits.
-    fn restore(&mut self, picture: Picture) -> bool {
+    /// Takes out an earlier view, if one plainly fits.
+    fn recognise(&mut self, picture: Picture, options: &Options) -> Option<Detector> {
         let fits = |detector: &mut Detector| {
-            detector.work.support.clear();
-            detector.detect(picture, &mut self.spare, &self.options);
-            let recognised = detector.steadier.agreement > 2.0 * LOST_AGREEMENT * detector.usual_agreement;
-            recognised && !is_lost(detector) && cover(detector) < 0.5
+            detector.estimate.update_mask.fill(0);
+            detector.detect(picture, options, None);
+            let recognised = detector.estimate.correlation > 2.0 * LOST_CORRELATION * detector.model.usual_correlation;
+            recognised && !is_lost(detector) && detector.estimate.cover() < 0.5
         };
-        let found = self.earlier.iter_mut().position(fits).and_then(|index| self.earlier.remove(index));
-        found.map(|detector| self.replace(detector)).is_some()
+        self.earlier.iter_mut().position(fits).and_then(|index| self.earlier.remove(index))
     }
 
-    fn replace(&mut self, detector: Detector) {
-        let old = std::mem::replace(&mut self.detector, detector);
-        if self.retraining.take().is_none() {
+    fn replace(&mut self, detector: &mut Detector, other: Detector) {
+        let old = std::mem::replace(detector, other);
+        if self.new.take().is_none() {
             self.earlier.push_front(old);
             self.earlier.truncate(REMEMBERED);
         }
@@ -147,14 +106,8 @@ impl Analyser {
     }
 }
 
-fn is_lost(detector: &Detector) -> bool {
-    let Detector { steadier, usual_agreement, work, .. } = detector;
-    let moved = steadier.can_tell() && *usual_agreement > 0.5 && steadier.agreement < LOST_AGREEMENT * usual_agreement;
-    moved || cover(detector) > LOST_COVER || Look::of(&work.frame).is_unlike(detector.usual_look)
-}
-
-/// The share of the cells that are foreground.
-fn cover(detector: &Detector) -> f32 {
-    let mask = &detector.work.support.mask;
-    mask.iter().map(|&label| u32::from(label)).sum::<u32>() as f32 / mask.len() as f32
+fn is_lost(Detector { model, estimate, registration, .. }: &Detector) -> bool {
+    let usual = model.usual_correlation;
+    let moved = registration.can_tell() && usual > 0.5 && estimate.correlation < LOST_CORRELATION * usual;
+    moved || estimate.cover() > LOST_COVER || ColourStatistics::of(&estimate.frame).is_unlike(model.usual_colours)
 }

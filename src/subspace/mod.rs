@@ -32,7 +32,7 @@ pub(crate) use online::Online;
 pub use online::Split;
 pub use pca::Subspace;
 pub(crate) use pca::{Keep, pca, projection_pca, pseudoinverse, refine};
-pub(crate) use projector::{Anchor, Projector, Thresholds};
+pub(crate) use projector::{Prior, Projector, Thresholds};
 pub(crate) use real::{median, norm};
 pub use recipe::{Algorithm, Recipe};
 pub use recursive::Recovery;

@@ -47,11 +47,11 @@ impl Thresholds {
 }
 
 /// A Gaussian prior on the coefficients, which keeps a direction from running away while the support hides it.
-pub struct Anchor {
+pub struct Prior {
     /// Where the fit starts and is pulled to.
     pub coefficients: Array1<f64>,
     /// The pull on each coefficient: noise variance over prior variance.
-    pub stiffness: Array1<f64>,
+    pub precision: Array1<f64>,
 }
 
 /// A fit of the basis to one measurement.
@@ -94,9 +94,9 @@ impl<T: Real> Projector<T> {
         measurement: ArrayView1<T>,
         weights: &[T],
         thresholds: Thresholds,
-        anchor: Option<&Anchor>,
+        prior: Option<&Prior>,
     ) -> (Fit<T>, Vec<usize>) {
-        let mut descent = self.descend(measurement, weights, thresholds, anchor);
+        let mut descent = self.descend(measurement, weights, thresholds, prior);
         let omega = |lambda: f64| T::of(thresholds.support.unwrap_or(lambda));
         let mut support = Vec::new();
         for pass in 0..=thresholds.refinements {
@@ -120,10 +120,10 @@ impl<T: Real> Projector<T> {
         measurement: ArrayView1<T>,
         weights: &[T],
         thresholds: Thresholds,
-        anchor: Option<&'a Anchor>,
+        prior: Option<&'a Prior>,
     ) -> Descent<'a, T> {
-        let mut descent = Descent::new(self, measurement, anchor);
-        if anchor.is_none() {
+        let mut descent = Descent::new(self, measurement, prior);
+        if prior.is_none() {
             descent.step(&weights.iter().positions(T::is_zero).map(|row| (row, T::one())).collect::<Vec<_>>());
         }
         loop {
@@ -154,22 +154,22 @@ impl<T: Real> Projector<T> {
 /// A fit on its way to the minimum.
 pub(super) struct Descent<'a, T> {
     projector: &'a Projector<T>,
-    anchor: Option<&'a Anchor>,
+    prior: Option<&'a Prior>,
     pub fit: Fit<T>,
     /// `Pᵀ(y − Pa)`, carried along so that a step passes over the basis only once.
     correlation: Array1<f64>,
 }
 
 impl<'a, T: Real> Descent<'a, T> {
-    fn new(projector: &'a Projector<T>, measurement: ArrayView1<T>, anchor: Option<&'a Anchor>) -> Self {
+    fn new(projector: &'a Projector<T>, measurement: ArrayView1<T>, prior: Option<&'a Prior>) -> Self {
         let mut residual = measurement.as_standard_layout().into_owned();
         let mut coefficients = Array1::zeros(projector.basis.nrows());
-        if let Some(anchor) = anchor {
-            coefficients.assign(&anchor.coefficients);
+        if let Some(prior) = prior {
+            coefficients.assign(&prior.coefficients);
             projector.subtract(&coefficients, &mut residual);
         }
         let correlation = projector.basis.dot(&residual).mapv(Into::into);
-        Self { projector, anchor, correlation, fit: Fit { coefficients, residual, lambda: 0.0, iterations: 0 } }
+        Self { projector, prior, correlation, fit: Fit { coefficients, residual, lambda: 0.0, iterations: 0 } }
     }
 
     /// The entries whose residual exceeds `λwᵢ + margin`, and those of no weight.
@@ -202,9 +202,9 @@ impl<'a, T: Real> Descent<'a, T> {
         let mut gradient = &self.correlation - cut_residual.dot(&cut).mapv(Into::<f64>::into);
         // The subtraction above can round a hidden direction's curvature to below zero.
         normal.diag_mut().scaled_add(64.0 * T::epsilon().into(), &whole.diag());
-        if let Some(anchor) = self.anchor {
-            normal.diag_mut().scaled_add(1.0, &anchor.stiffness);
-            gradient += &((&anchor.coefficients - &self.fit.coefficients) * &anchor.stiffness);
+        if let Some(prior) = self.prior {
+            normal.diag_mut().scaled_add(1.0, &prior.precision);
+            gradient += &((&prior.coefficients - &self.fit.coefficients) * &prior.precision);
         }
         let change = solve(normal, &gradient);
 

@@ -80,6 +80,8 @@ fn a_zeroed_stretch_is_reported_wherever_it_lies() {
             lab.write(name, bytes);
             lab.run(&format!("separate {name} --outputs objects -o {name}.{tenth}")).exits(3, &["damaged"]);
         }
+        lab.write(name, [&clean[..clean.len() / 2], &vec![0; clean.len() / 2]].concat());
+        lab.run(&format!("separate {name} --outputs objects -o {name}.tail")).exits(3, &["damaged"]);
     }
 }
 
@@ -94,6 +96,9 @@ fn a_picture_that_is_cut_short_is_reported() {
         lab.write(file, &bytes[..bytes.len() - 3000]);
         lab.run(&format!("separate {input} -o {input}.cut")).exits(3, &[file]);
     }
+    lab.write("first.mjpeg", [&lab.bytes("stills/1.jpg")[..3000], &lab.bytes("stills/2.jpg").repeat(9)].concat());
+    lab.run("separate first.mjpeg").exits(3, &["frame 1"]);
+    lab.shell("rm stills/40.jpg; truncate -s -2 stills/*; reprocs separate stills -o unmarked").exits(0, &[]);
     lab.shell("reprocs separate - < a.y4m").exits(3, &["cut off"]);
 }
 

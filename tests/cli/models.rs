@@ -52,3 +52,26 @@ fn a_model_of_another_camera_is_not_dropped_in_silence() {
     lab.ok("train other.mkv --train 20");
     lab.run("separate clip.mkv --model other.npz --quiet").exits(0, &["the model does not fit"]);
 }
+
+/// Release 0.1.0 wrote these, from the first 20 frames of the clip.
+#[test]
+fn a_model_of_format_1_and_its_settings_still_open() {
+    let (lab, truth) = Lab::with_clip();
+    lab.write("old.npz", include_bytes!("../released/model-1.npz"));
+    lab.write("run.toml", include_bytes!("../released/run-1.toml"));
+    for option in ["--model old.npz", "--config run.toml"] {
+        lab.ok(&format!("separate clip.mkv {option} -o out --overwrite"));
+        assert!(lab.f_measure("out", &truth, 0..60) > 0.97, "{option}");
+    }
+
+    // Once migrated, its statistics are those that this release learns from the same frames.
+    lab.ok("train clip.mkv --train 20 -o new.npz");
+    let mean = |file: &str, name: &str, plane: usize| {
+        let mut arrays = ndarray_npy::NpzReader::new(std::fs::File::open(lab.path(file)).unwrap()).unwrap();
+        let array: ndarray::ArrayD<f32> = arrays.by_name(name).unwrap();
+        array.iter().skip(plane * 80 * 60).take(80 * 60).sum::<f32>()
+    };
+    let texture = mean("new.npz", "noise", 2) / mean("old.npz", "noise", 2);
+    let activity = mean("new.npz", "activity", 0) / mean("old.npz", "noise", 0);
+    assert!((texture / 1.6 - 1.0).abs() < 0.1 && (activity / 1.41 - 1.0).abs() < 0.15, "{texture}, {activity}");
+}

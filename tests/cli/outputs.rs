@@ -1,7 +1,7 @@
 //! The controls on what counts as foreground, and the outputs beyond the default ones.
 
 use crate::kit::*;
-use crate::paint::{OBJECT, Shot, lit};
+use crate::paint::{OBJECT, Shot, lit, mix, step};
 
 fn area(lab: &Lab, folder: &str) -> usize {
     lab.masks(folder).iter().flatten().filter(|&&pixel| pixel > 0).count()
@@ -62,7 +62,7 @@ fn overlay_alpha_mask_video_and_objects_agree_with_the_masks() {
     let alpha = lab.ffmpeg("-i out/alpha.mov -f rawvideo -pix_fmt rgba -");
     assert!(
         alpha.len() == 4 * masks.concat().len()
-            && alpha.chunks(4).zip(masks.concat()).all(|(pixel, mask)| pixel[3].abs_diff(mask) <= 1)
+            && alpha.chunks(4).zip(masks.concat()).all(|(pixel, mask)| pixel[3].abs_diff(mask) <= 129)
     );
 
     let (source, overlay) = (&lab.frames("clip.mkv", SIZE)[40], &lab.frames("out/overlay.mp4", SIZE)[40]);
@@ -85,6 +85,31 @@ fn overlay_alpha_mask_video_and_objects_agree_with_the_masks() {
         (39.5, 0.5),
     ];
     assert!(row.iter().zip(expected).all(|(found, (value, slack))| (found - value).abs() <= slack), "{row:?}");
+}
+
+#[test]
+fn alpha_is_soft_where_an_edge_is_blurred_and_has_the_objects_colour_there() {
+    let (lab, coat) = (Lab::new(), [200.0, 40.0, 40.0]);
+    let opacity = |x: f32, y: f32| step(27.0, 21.0, (x - 80.0).hypot(y - 60.0));
+    lab.film("clip.mkv", 26, 1.0, "-c:v ffv1", |time| {
+        Shot::new(SIZE, |x, y| mix(wall(x, y), coat, opacity(x, y) * f32::from(time >= 20.0)))
+    });
+    lab.ok("separate clip.mkv --train 20 --outputs alpha --set ignore=[0,0,0.5,0.5] -o out");
+    let frames = lab.ffmpeg("-i out/alpha.mov -f rawvideo -pix_fmt rgba -");
+    let (mut soft, mut one_bit, mut fringe) = (0.0, 0.0, Vec::new());
+    for (at, pixel) in frames[25 * 4 * 160 * 120..].chunks(4).enumerate() {
+        let (x, y, found) = ((at % 160) as f32, (at / 160) as f32, f32::from(pixel[3]) / 255.0);
+        if x < 80.0 && y < 60.0 {
+            assert_eq!(pixel[3], 0, "at {x}, {y}, which is ignored");
+            continue;
+        }
+        soft += (found - opacity(x, y)).abs();
+        one_bit += (opacity(x, y).round() - opacity(x, y)).abs();
+        fringe.extend((0.3..0.7).contains(&found).then_some(f32::from(pixel[1]) - coat[1]));
+    }
+    assert!(soft < one_bit, "the matte is off by {soft}, and a perfect mask by {one_bit}");
+    // Left in, the wall would add about 50 levels of green.
+    assert!(fringe.len() > 50 && (fringe.iter().sum::<f32>() / fringe.len() as f32).abs() < 20.0);
 }
 
 #[test]

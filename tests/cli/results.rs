@@ -55,6 +55,7 @@ fn digest(lab: &Lab) -> String {
 fn a_signal_keeps_what_was_done_playable_and_then_ends_the_program() {
     let lab = with_long_clip();
     for number in [1, 2, 15] {
+        lab.shell("rm -rf out").exits(0, &[]);
         let run = signal(&lab, under_way(&lab, "separate long.mp4 --train 20 -o out --overwrite"), number);
         assert!(run.err.contains("Interrupted"));
         is_playable(&lab, "out", "interrupted");
@@ -102,6 +103,7 @@ fn a_disk_that_fills_keeps_what_was_finished() {
     let batch = "batch in --train 20 --end 600 --threads 1 -o out";
     with_fault(&lab, "pwrite64:error=ENOSPC:when=200", batch).exits(3, &["No space", "were kept"]);
     is_playable(&lab, "out/long.mp4", "partial");
+    with_fault(&lab, "pwrite64:error=ENOSPC:when=100", batch).exits(3, &["long.mp4/incomplete"]);
     lab.ok(batch);
     assert_eq!(lab.masks("out/long.mp4").len(), 600);
 }

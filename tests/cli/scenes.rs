@@ -230,3 +230,32 @@ fn an_empty_scene_stays_empty_while_its_encoder_pulses() {
     lab.ok("separate clip.mp4 --train 50 --outputs masks -o out");
     assert!(lab.masks("out").iter().flatten().all(|&pixel| pixel == 0));
 }
+
+#[test]
+fn rain_and_a_sweeping_beam_are_background() {
+    holds(0.9, 50..200, 2.0, |time| {
+        let streak = |x: f32, y: f32| hash(time as u32, (x - y / 5.0) as i32, (y / 25.0) as i32) > 0.985;
+        room(time).map(|x, y, colour| colour.map(|level| 0.6 * level + 70.0 * f32::from(time > EVENT && streak(x, y))))
+    });
+    holds(0.9, 50..200, 2.0, |time| {
+        let beam = |x: f32, y: f32| (-((x - 3.0 * (time - EVENT)) / 30.0).powi(2) - ((y - 60.0) / 35.0).powi(2)).exp();
+        room(time).map(|x, y, colour| lit(colour, 0.35 + 0.7 * beam(x, y)))
+    });
+}
+
+#[test]
+fn a_faint_animal_is_found_and_so_is_the_gap_between_legs() {
+    holds(0.9, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [30.0; 3]), time, |_, _| [16.0; 3]));
+    holds(0.95, 50..200, 2.0, |time| {
+        let [left, top] = path(time);
+        let legs = (0..if time < 50.0 { 0 } else { 3 }).map(|leg| [left + 8.0 * leg as f32, top]);
+        legs.fold(Shot::new(SIZE, wall), |shot, corner| with_block(shot, corner, [4.0, 40.0], cloth))
+    });
+}
+
+#[test]
+fn the_papers_threshold_is_a_setting() {
+    let (lab, truth) = Lab::with_clip();
+    lab.ok("separate clip.mkv --train 20 --set support=threshold -o out");
+    assert!(lab.f_measure("out", &truth, 0..60) > 0.95 && lab.text("out/run.toml").contains("threshold"));
+}

@@ -27,6 +27,7 @@ fn a_tiff_may_have_any_layout_and_its_pages_are_a_video() {
         ("rgb24", "-t -w 64 -l 64 -c lzw"),
         ("rgb24", "-c jpeg:95 -r 16"),
         ("rgb24", "-p separate -c zip"),
+        ("rgb24", "-p separate -t -w 64 -l 64"),
         ("gray", "-t -w 64 -l 64 -c jpeg:95"),
         ("gray16le", "-8 -B"),
         ("pal8", "-c packbits"),

@@ -2,6 +2,6 @@
 
 pub mod clip;
 pub mod model_file;
-pub mod sieve;
+pub mod region_filter;
 pub mod tally;
 pub mod thumbnails;

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use ndarray::{Array, Array2, ArrayView, Dimension, Ix0, arr0};
+use ndarray::{Array, Array2, Array3, ArrayView, Dimension, Ix0, arr0};
 use ndarray_npy::{NpzWriter, ViewElement, ViewNpyExt};
 use zip::ZipArchive;
 
@@ -16,10 +16,9 @@ use crate::media::{MOST_HEADER_BYTES, MOST_PIXELS, read_header};
 use crate::scene::{Model, Options, Separator};
 use crate::{Error, Result};
 
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: i64 = 2;
 const PLATE: [&str; 3] = ["plate_y", "plate_u", "plate_v"];
-/// The most directions in a basis.
-const MOST_RANK: usize = 64;
+const MOST_RANK: usize = *Options::RANKS.end();
 
 type Attempt<T> = Result<T, Box<dyn Cause>>;
 
@@ -31,6 +30,7 @@ pub fn save(path: &Path, model: &Model) -> Result<()> {
         archive.add_array("basis", &model.basis)?;
         archive.add_array("energies", &model.energies)?;
         archive.add_array("noise", &model.noise)?;
+        archive.add_array("activity", &model.activity)?;
         archive.add_array("agreement", &arr0(model.agreement))?;
         PLATE.iter().zip(&model.plate).try_for_each(|(name, plane)| archive.add_array(*name, plane))?;
         Ok(archive.finish()?.into_inner())
@@ -45,8 +45,11 @@ pub fn load(path: &Path, size: (usize, usize), options: &Options) -> Result<Sepa
     };
     let mut archive = ZipArchive::new(File::open(path).at(path, "open")?).map_err(|cause| damaged(&cause))?;
     let version = version_of(&mut archive).map_err(|cause| damaged(&*cause))?;
-    if version != FORMAT_VERSION {
-        refuse!(path, "its format is version {version}, and this reprocs reads {FORMAT_VERSION}; upgrade reprocs");
+    if !(1..=FORMAT_VERSION).contains(&version) {
+        refuse!(
+            path,
+            "its format is version {version}, and this reprocs reads up to {FORMAT_VERSION}; upgrade reprocs"
+        );
     }
     let luma: Array2<u8> = take(&mut archive, PLATE[0], MOST_PIXELS).map_err(|cause| damaged(&*cause))?;
     let (height, width) = luma.dim();
@@ -58,17 +61,26 @@ pub fn load(path: &Path, size: (usize, usize), options: &Options) -> Result<Sepa
         let (archive, pixels) = (&mut archive, luma.len());
         let cell: usize = take::<i64, Ix0>(archive, "cell", 1)?.into_scalar().try_into()?;
         let entries = 3 * width.div_ceil(cell.max(2)).max(3) * height.div_ceil(cell.max(2)).max(3);
+        let mut noise = take(archive, "noise", entries)?;
+        let activity = if version == 1 { migrate_from_1(&mut noise) } else { take(archive, "activity", entries)? };
         Ok(Model {
             cell,
             basis: take(archive, "basis", MOST_RANK * entries)?,
             energies: take(archive, "energies", MOST_RANK)?,
-            noise: take(archive, "noise", entries)?,
+            noise,
+            activity,
             agreement: take(archive, "agreement", 1)?.into_scalar(),
             plate: [luma, take(archive, PLATE[1], pixels)?, take(archive, PLATE[2], pixels)?],
         })
     };
     let model = unpack().map_err(|cause| damaged(&*cause))?;
     Separator::from_model(&model, options).map_err(|cause| damaged(&cause))
+}
+
+/// Format 1 measured texture by another formula, and had no activity. On plain noise each is a fixed multiple.
+fn migrate_from_1(noise: &mut Array3<f32>) -> Array2<f32> {
+    noise.outer_iter_mut().skip(2).for_each(|mut texture| texture *= 1.6);
+    noise.outer_iter().next().map_or(Array2::default((0, 0)), |luma| &luma * std::f32::consts::SQRT_2)
 }
 
 /// Whether the file is a model of any version.

@@ -45,7 +45,7 @@ pub fn inspect(
     }
     (control.progress)(Progress { task: "examining", done: 0, total: None });
     let mut inspection = judge(Survey::of(vectors), tally, damage);
-    inspection.warnings.extend(folder.settle(Extent::new(inspection.status, false)));
+    inspection.warnings.extend(folder.settle(Extent::after(inspection.status)));
     control.carry_on()?;
     let title = input.file_name().unwrap_or(input.as_os_str()).to_string_lossy();
     folder.plot(&title, &inspection.survey.panels())?;

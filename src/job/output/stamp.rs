@@ -37,20 +37,25 @@ impl<T> Stamped<T> {
 /// How much of its input a run's results cover.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {
-    /// The run was stopped, or failed.
-    Beginning,
+    /// The run was stopped, or failed, after this many frames.
+    Beginning(u64),
     /// All that can be read of a damaged input.
     Readable,
     Whole,
 }
 
 impl Extent {
-    pub fn new(status: Status, failed: bool) -> Self {
+    pub fn new(status: Status, failed: bool, frames: u64) -> Self {
         match status {
             Status::Complete => Self::Whole,
             Status::Partial if !failed => Self::Readable,
-            _ => Self::Beginning,
+            _ => Self::Beginning(frames),
         }
+    }
+
+    /// Of a run that went to its end.
+    pub fn after(status: Status) -> Self {
+        Self::new(status, false, 0)
     }
 
     /// That of the results whose report this is.
@@ -59,9 +64,10 @@ impl Extent {
         struct Ending {
             status: Option<Status>,
             error: Option<String>,
+            frames: Option<u64>,
         }
-        let Ending { status, error } = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
-        Some(Self::new(status.unwrap_or(Status::Complete), error.is_some()))
+        let Ending { status, error, frames } = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
+        Some(Self::new(status.unwrap_or(Status::Complete), error.is_some(), frames.unwrap_or(0)))
     }
 }
 

@@ -49,7 +49,7 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
     let status = if stopped { Status::Interrupted } else { Status::of(damage.is_some() || error.is_some()) };
     let mut warnings = Vec::from_iter(error.iter().map(|error| kept_after(error, &log, settings, &folder)));
     warnings.extend(clip.late_start(&reader).into_iter().chain(doubts(&clip, damage, &log)));
-    warnings.extend(folder.settle(Extent::new(status, error.is_some())));
+    warnings.extend(folder.settle(Extent::new(status, error.is_some(), log.frames)));
     let seconds = start.elapsed().as_secs_f64();
     let report = Report {
         status,

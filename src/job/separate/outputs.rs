@@ -7,9 +7,10 @@ use crate::error::At;
 use crate::job::output::folder::Folder;
 use crate::job::output::stamp::numbered_picture;
 use crate::job::output::table::Table;
-use crate::job::{Output, Settings};
+use crate::job::{Background, Output, Settings};
 use crate::media::{Codec, Format, Frame, VideoWriter, write_mask};
-use crate::scene::{Canvas, Mask, Object, Picture, Separation, layers};
+use crate::scene::render::layers;
+use crate::scene::{Canvas, Object, Separation};
 
 pub const FRAME_LOG: &str = "frames.csv";
 const OBJECT_COLUMNS: &str = "frame,time,object,left,top,width,height,area,centroid_x,centroid_y";
@@ -53,21 +54,20 @@ pub struct Outlet<'a> {
 }
 
 impl Outlet<'_> {
-    /// The writer of `output`; none for the background, which the stage that holds the plate draws.
-    pub fn sink(&self, output: Output) -> Result<Option<Sink>> {
+    pub fn sink(&self, output: Output) -> Result<Sink> {
         let path = self.folder.file(output.file_name());
-        Ok(Some(match output {
-            Output::Background => return Ok(None),
-            Output::Foreground | Output::Alpha | Output::MaskVideo => {
-                Sink::Layer(self.video(output)?, layers::foreground)
-            }
-            Output::Overlay => Sink::Layer(self.video(output)?, layers::overlay),
+        let video = |layer| Ok::<_, crate::Error>(Sink::Video(Box::new(self.video(output)?), layer));
+        Ok(match output {
+            Output::Background if self.settings.background == Background::Exact => video(Layer::AroundForeground)?,
+            Output::Background => video(Layer::Background)?,
+            Output::Foreground | Output::Alpha | Output::MaskVideo => video(Layer::Foreground)?,
+            Output::Overlay => video(Layer::Overlay)?,
             Output::Objects => Sink::Objects(Table::create(path, OBJECT_COLUMNS)?),
             Output::Masks => std::fs::create_dir(&path).at(&path, "create").map(|()| Sink::Masks(path))?,
-        }))
+        })
     }
 
-    pub fn video(&self, output: Output) -> Result<VideoWriter> {
+    fn video(&self, output: Output) -> Result<VideoWriter> {
         // Quality 70 is quantiser 23, x264's own default; 100 is lossless.
         let quantiser =
             if self.settings.quality == 100 { 0 } else { 51 - (2 * self.settings.quality as u8).div_ceil(5) };
@@ -82,15 +82,52 @@ impl Outlet<'_> {
 
 pub enum Sink {
     Masks(PathBuf),
-    Layer(VideoWriter, fn(Picture, &Mask, &mut Canvas)),
+    Video(Box<VideoWriter>, Layer),
     Objects(Table),
 }
 
+/// What a video shows.
+#[derive(Clone, Copy)]
+pub enum Layer {
+    Background,
+    AroundForeground,
+    Foreground,
+    Overlay,
+}
+
+impl Layer {
+    fn draw(
+        self,
+        Separated { frame, separation }: &Separated,
+        canvas: &mut Canvas,
+        opacity: Option<(&mut [u8], usize)>,
+    ) {
+        let (picture, Separation { mask, matte, background, .. }) = (frame.picture(), separation);
+        match (self, opacity.zip(matte.as_ref())) {
+            (_, Some(((opacity, stride), matte))) => {
+                matte.draw(mask, opacity, stride);
+                background.draw(canvas);
+                layers::unmix(picture, (opacity, stride), canvas);
+            }
+            (Self::Background, _) => background.draw(canvas),
+            (Self::AroundForeground, _) => {
+                background.draw(canvas);
+                layers::around_foreground(picture, mask, canvas);
+            }
+            (Self::Foreground, _) => layers::foreground(picture, mask, canvas),
+            (Self::Overlay, _) => layers::overlay(picture, mask, canvas),
+        }
+    }
+}
+
 impl Sink {
-    pub fn write(&mut self, Separated { frame, separation: Separation { mask, .. } }: &Separated) -> Result<()> {
+    pub fn write(&mut self, item: &Separated) -> Result<()> {
+        let Separated { frame, separation: Separation { mask, .. } } = item;
         match self {
             Self::Masks(folder) => write_mask(&folder.join(numbered_picture(frame.number)), mask),
-            Self::Layer(video, draw) => video.write(frame.ticks, mask, |canvas| draw(frame.picture(), mask, canvas)),
+            Self::Video(video, layer) => {
+                video.write(frame.ticks, mask, |canvas, opacity| layer.draw(item, canvas, opacity))
+            }
             Self::Objects(table) => (1..).zip(mask.objects()).try_for_each(|(number, object)| {
                 let Object { columns, rows, area, centroid: (x, y), .. } = object;
                 let bounds = (columns.start, rows.start, columns.len(), rows.len());
@@ -109,7 +146,7 @@ impl Sink {
     pub fn finish(&mut self) -> Result<()> {
         match self {
             Self::Masks(_) => Ok(()),
-            Self::Layer(video, _) => video.finish(),
+            Self::Video(video, _) => video.finish(),
             Self::Objects(table) => table.finish(),
         }
     }

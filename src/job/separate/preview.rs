@@ -8,7 +8,7 @@ use crate::error::At;
 use crate::job::footage::thumbnails::{Spaced, mask_thumbnail};
 use crate::job::output::folder::Folder;
 use crate::media::{Format, thumbnail_size, to_rgb, write_rgb, write_sheet};
-use crate::scene::Finisher;
+use crate::scene::Picture;
 
 pub const FILES: [&str; 2] = ["preview.png", "plate.png"];
 const ROWS: usize = 4;
@@ -32,7 +32,7 @@ impl<'a> Preview<'a> {
         Self { folder, format, moments: Spaced::new(2 * ROWS, expected) }
     }
 
-    pub fn offer(&mut self, Separated { frame, separation }: &Separated, finisher: &mut Finisher) -> Result<()> {
+    pub fn offer(&mut self, Separated { frame, separation }: &Separated) -> Result<()> {
         self.moments.offer(|| {
             let size = thumbnail_size(self.format);
             let thumbnail = |picture| to_rgb(picture, self.format, size).at(&self.folder.file(FILES[0]), "draw");
@@ -40,20 +40,20 @@ impl<'a> Preview<'a> {
                 number: frame.number,
                 area: separation.mask.area(),
                 source: thumbnail(frame.picture())?,
-                background: thumbnail(finisher.background().picture())?,
+                background: thumbnail(separation.background.image().picture())?,
                 mask: mask_thumbnail(&separation.mask, size),
             })
         })
     }
 
-    pub fn finish(self, finisher: &mut Finisher) -> Result<()> {
+    pub fn finish(self, plate: Picture) -> Result<()> {
         let moments = &self.moments.kept;
         let stretches = moments.chunks(moments.len().div_ceil(ROWS).max(1));
         let busiest = stretches.filter_map(|stretch| stretch.iter().max_by_key(|moment| moment.area));
         write_sheet(&self.folder.file(FILES[0]), &Vec::from_iter(busiest.map(Moment::row)))?;
 
         let path = self.folder.file(FILES[1]);
-        write_rgb(&path, &to_rgb(finisher.background().picture(), self.format, self.format.size).at(&path, "draw")?)
+        write_rgb(&path, &to_rgb(plate, self.format, self.format.size).at(&path, "draw")?)
     }
 }
 

@@ -10,7 +10,7 @@ use toml::Value;
 use super::layering::Checked;
 use super::span::{Span, delay};
 use crate::error::in_range;
-use crate::scene::Options;
+use crate::scene::{Options, Support};
 
 /// The training prefix when none is given, or the whole of a shorter clip.
 pub(crate) const DEFAULT_TRAINING: u64 = 200;
@@ -55,6 +55,8 @@ pub struct Settings {
     /// The most cells along the frame's shorter side.
     #[default(Options::default().resolution as i64)]
     pub resolution: i64,
+    /// How the foreground is told from the residual.
+    pub support: Support,
     /// What to write.
     #[serde(deserialize_with = "outputs")]
     #[default(vec![Output::Background, Output::Foreground, Output::Masks])]
@@ -113,13 +115,14 @@ impl Settings {
     }
 
     pub(crate) fn scene(&self) -> Options {
-        let (adapt, rank, resolution) = (self.adapt, self.rank as usize, self.resolution as usize);
+        let (adapt, rank, resolution) = (self.adapt, self.rank.max(0) as usize, self.resolution.max(0) as usize);
         Options {
             sensitivity: self.sensitivity as f32,
             absorb_after: self.absorb_after as f32,
             adapt,
             rank,
             resolution,
+            support: self.support.clone(),
         }
     }
 }
@@ -140,13 +143,10 @@ impl Checked for Settings {
             (Some(Span::Frames(start)), Some(Span::Frames(end))) if end < start => Err("end is before start"),
             (Some(Span::Seconds(start)), Some(Span::Seconds(end))) if end <= start => Err("end is not after start"),
             _ if self.outputs.is_empty() => Err("outputs must name at least one output"),
-            _ if self.absorb_after.is_nan() || self.absorb_after < 1.0 => {
-                Err("absorb_after must be 1s or more, or \"never\"")
-            }
             _ => Ok(()),
         }?;
         self.fps.map_or(Ok(()), |fps| in_range("fps", fps, 0.0001..=1_000_000.0))?;
-        in_range("sensitivity", self.sensitivity, 0.0..=1.0)?;
+        self.scene().check().map_err(|error| error.to_string())?;
         self.ignore
             .as_flattened()
             .iter()
@@ -155,8 +155,6 @@ impl Checked for Settings {
         if let Some(path) = self.files().find(|path| path.to_str().is_none()) {
             return Err(format!("run.toml cannot hold the name {}, which is not Unicode; rename it", path.display()));
         }
-        in_range("rank", self.rank, 1..=64)?;
-        in_range("resolution", self.resolution, 32..=1080)?;
         in_range("quality", self.quality, 0..=100)
     }
 }

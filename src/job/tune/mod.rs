@@ -99,7 +99,7 @@ pub fn tune(file: &Path, output: &Path, control: &Control) -> Result<TuneReport>
         warnings.extend(own);
     }
     let status = Status::of(outcomes.iter().flatten().any(|it| it.damaged));
-    warnings.extend(folder.settle(Extent::new(status, false)));
+    warnings.extend(folder.settle(Extent::after(status)));
     let report = TuneReport {
         status,
         trials: rows,

@@ -12,7 +12,7 @@ use crate::error::At;
 use crate::job::evaluate::labels::GroundTruth;
 use crate::job::evaluate::score::{Confusion, Truth};
 use crate::job::footage::clip::{Clip, Prefix, separator};
-use crate::job::footage::sieve::Sieve;
+use crate::job::footage::region_filter::RegionFilter;
 use crate::job::footage::tally::Tally;
 use crate::job::footage::thumbnails::{Spaced, mask_thumbnail};
 use crate::job::{Control, Progress, Settings};
@@ -38,7 +38,7 @@ pub struct Tried {
 
 struct Runner {
     separator: Separator,
-    sieve: Sieve,
+    filter: RegionFilter,
     tally: Tally,
     confusion: Confusion,
     masks: Spaced<(usize, RgbImage)>,
@@ -66,8 +66,8 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
     }
     let start = |settings: &&Settings| {
         let separator = separator(prefixes.get(&prefix_key(settings)).cloned(), settings, format.size)?;
-        let (sieve, masks) = (Sieve::new(settings, format.size)?, Spaced::new(MOMENTS, total));
-        Ok(Runner { separator, sieve, tally: Tally::default(), confusion: Confusion::default(), masks })
+        let (filter, masks) = (RegionFilter::new(settings, format.size)?, Spaced::new(MOMENTS, total));
+        Ok(Runner { separator, filter, tally: Tally::default(), confusion: Confusion::default(), masks })
     };
     let mut runners: Vec<Runner> = trials.par_iter().map(start).collect::<Result<_>>()?;
 
@@ -103,7 +103,7 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
 
 impl Runner {
     fn push(&mut self, frame: &Frame, truth: &Option<Truth>, small: (usize, usize)) -> Result<()> {
-        let separation = self.sieve.sift(self.separator.push(frame.picture(), frame.time)?);
+        let separation = self.filter.apply(self.separator.push(frame.picture(), frame.time)?);
         self.tally.add(&separation);
         truth.iter().for_each(|truth| self.confusion.add(&separation.mask, truth));
         self.masks.offer(|| Ok((separation.mask.area(), mask_thumbnail(&separation.mask, small))))

@@ -8,7 +8,7 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{color, frame};
 use image::metadata::Orientation;
 use image::{DynamicImage, EncodableLayout, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, Luma};
-use itertools::izip;
+use itertools::{Itertools, izip};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -37,7 +37,8 @@ impl Still {
         }
         let bytes = std::fs::read(path)?;
         let (mut picture, orientation) = match image::guess_format(&bytes)? {
-            ImageFormat::Jpeg => jpeg(&bytes)?,
+            // Some cameras leave out the mark that ends the file.
+            ImageFormat::Jpeg => jpeg(&[&bytes[..], &[0xFF, 0xD9]].concat())?,
             format => {
                 let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
                 check_size((decoder.dimensions().0 as usize, decoder.dimensions().1 as usize))?;
@@ -68,7 +69,14 @@ impl Still {
             (Samples::Words(samples), 4) => picture::<image::Rgba<u16>>(size, samples),
             (Samples::Numbers(samples), 1) => ImageBuffer::from_raw(size.0, size.1, samples).map(Self::Readings),
             (Samples::Numbers(samples), 3 | 4) => {
-                let brightest = samples.iter().copied().fold(0.0, f32::max);
+                // Nearly the brightest, so that a hot pixel does not darken its frame.
+                let brightest = samples
+                    .iter()
+                    .step_by(7)
+                    .copied()
+                    .k_largest_by(samples.len() / 700 + 1, f32::total_cmp)
+                    .next_back()
+                    .unwrap_or(0.0);
                 let white = [1.0, 255.0].into_iter().find(|white| brightest < 2.0 * white).unwrap_or(65535.0);
                 let words = samples.iter().map(|sample| (sample / white * 65535.0).round() as u16).collect();
                 return Self::of_samples(size, channels, Samples::Words(words));

@@ -5,7 +5,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use image::metadata::Orientation;
-use tiff::decoder::{Decoder, DecodingResult, Limits};
+use itertools::{Itertools, iproduct};
+use tiff::decoder::{ChunkType, Decoder, DecodingResult, Limits};
 use tiff::tags::{ByteOrder, PhotometricInterpretation as Photometric, Tag};
 
 use super::raw::Raw;
@@ -31,23 +32,19 @@ impl Tiff {
             return Ok(None);
         }
         file.rewind()?;
-        let mut limits = Limits::default();
-        [limits.decoding_buffer_size, limits.intermediate_buffer_size] = [16 * MOST_PIXELS; 2];
-        let decoder = Decoder::new(Patched { file, is_big: magic.contains(&b'+'), patch: None })?.with_limits(limits);
-        let mut tiff = Self { decoder, pages: vec![0], undescribed: None, rate: None };
-        let size = tiff.decoder.dimensions()?;
-        let images = tiff.read_imagej_notes()?;
+        let decoder = Decoder::new(Patched { file, is_big: magic.contains(&b'+'), patch: None })?.with_limits(limits());
+        let mut tiff = Self { decoder, pages: Vec::new(), undescribed: None, rate: None };
+        let mut widths = vec![Some(tiff.decoder.dimensions()?.0)];
+        let images = tiff.read_notes()?;
         if images > 1 && !tiff.decoder.more_images() {
             tiff.undescribed = Some(tiff.as_raw(File::open(path)?, images)?);
         }
-        for directory in 1.. {
-            if !tiff.decoder.more_images() {
-                break;
-            }
-            // A page that cannot be found is one too, so that a stack that is cut off is not called whole.
-            let found = tiff.decoder.next_image().and_then(|()| tiff.decoder.dimensions()).ok();
-            tiff.pages.extend(found.is_none_or(|found| found == size).then_some(directory));
+        while tiff.decoder.more_images() {
+            widths.push(tiff.decoder.next_image().and_then(|()| tiff.decoder.dimensions()).ok().map(|size| size.0));
         }
+        // A page that cannot be found is one too, so that a stack that is cut off is not called whole.
+        let widest = widths.iter().flatten().copied().max().unwrap_or(0);
+        tiff.pages = widths.iter().positions(|width| width.is_none_or(|width| width > widest / 2)).collect();
         Ok(Some(tiff))
     }
 
@@ -64,21 +61,28 @@ impl Tiff {
         Ok(still.turned(orientation.unwrap_or(Orientation::NoTransforms)))
     }
 
-    /// Takes the rate, and returns the number of pages, from ImageJ's description if there is one.
-    fn read_imagej_notes(&mut self) -> Attempt<usize> {
+    /// Takes the rate, and returns the number of pages, from the description that ImageJ, OME or tifffile has left.
+    fn read_notes(&mut self) -> Attempt<usize> {
         let notes = self.decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
         let value = |key: &str| {
             let text = notes.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))?;
             text.parse::<f64>().ok().filter(|_| notes.starts_with("ImageJ="))
         };
-        let axes = ["channels", "slices", "frames"].into_iter().filter(|axis| value(axis) > Some(1.0));
+        let after = |mark: &str| notes.split_once(mark)?.1.split(['"', ',']).next()?.parse::<f64>().ok();
+        let axes =
+            [("channels", "SizeC"), ("slices", "SizeZ"), ("frames", "SizeT")].into_iter().filter_map(|(axis, ome)| {
+                // OME counts the colours of one page as channels.
+                let each = if axis == "channels" { self.first(Tag::SamplesPerPixel, 1) as f64 } else { 1.0 };
+                (value(axis) > Some(1.0) || after(&format!(" {ome}=\"")) > Some(each)).then_some(axis)
+            });
         if let [first, second, ..] = axes.collect::<Vec<_>>()[..] {
             Err(format!("it is a hyperstack of {first} and {second}; save one channel and one slice of it"))?
         }
         let in_seconds = !notes.contains("tunit=") || notes.contains("tunit=s");
         let rate = value("finterval").filter(|_| in_seconds).map(f64::recip).or(value("fps"));
         self.rate = rate.filter(|rate| (1e-4..=1e6).contains(rate));
-        Ok(value("images").unwrap_or(1.0) as usize)
+        let truncated = after("\"shape\": [").filter(|_| notes.contains("\"truncated\": true"));
+        Ok(value("images").or(truncated).unwrap_or(1.0) as usize)
     }
 
     fn as_raw(&mut self, file: File, images: usize) -> Attempt<Raw> {
@@ -103,7 +107,7 @@ impl Tiff {
             self.relabel_as_grey(directory)?;
         }
         let (kind, mut result) = (self.decoder.colortype()?, DecodingResult::U8(Vec::new()));
-        let planes = self.decoder.read_image_to_buffer(&mut result)?.planes;
+        let planes = self.read_planes(&mut result)?;
         let (depth, channels) = (usize::from(kind.bit_depth()), usize::from(kind.num_samples()));
 
         macro_rules! numbers {
@@ -146,6 +150,36 @@ impl Tiff {
         }
     }
 
+    /// Returns the number of planes. The decoder panics where the tiles of several planes run over the edge.
+    fn read_planes(&mut self, result: &mut DecodingResult) -> Attempt<usize> {
+        let layout = self.decoder.image_buffer_layout()?;
+        if layout.planes == 1 || self.decoder.get_chunk_type() != ChunkType::Tile {
+            return Ok(self.decoder.read_image_to_buffer(result)?.planes);
+        }
+        let ((width, height), (tile_width, tile_height)) =
+            (self.decoder.dimensions()?, self.decoder.chunk_dimensions());
+        let sample = usize::from(self.decoder.colortype()?.bit_depth() / 8);
+        result.resize_to(&layout, &limits())?;
+        let mut buffer = result.as_buffer(0);
+        let corners = iproduct!(
+            0..layout.planes,
+            (0..height).step_by(tile_height as usize),
+            (0..width).step_by(tile_width as usize)
+        );
+        for (index, (plane, top, left)) in (0..).zip(corners) {
+            let (mut tile, length) = (self.decoder.read_chunk(index)?, tile_width.min(width - left) as usize * sample);
+            for (y, row) in (top..height).zip(tile.as_buffer(0).as_bytes().chunks_exact(length.max(1))) {
+                let start = ((plane * height as usize + y as usize) * width as usize + left as usize) * sample;
+                buffer
+                    .as_bytes_mut()
+                    .get_mut(start..start + row.len())
+                    .ok_or("its tiles do not fit")?
+                    .copy_from_slice(row);
+            }
+        }
+        Ok(layout.planes)
+    }
+
     /// The decoder refuses a palette, but reads its indices if the page is said to be grey.
     fn relabel_as_grey(&mut self, directory: usize) -> Attempt<()> {
         let (count_bytes, entry_bytes, value_at) = if self.decoder.inner().is_big { (8, 20, 12) } else { (2, 12, 8) };
@@ -164,6 +198,13 @@ impl Tiff {
     fn first(&mut self, tag: Tag, default: u64) -> u64 {
         self.decoder.find_tag_unsigned_vec(tag).ok().flatten().and_then(|all| all.first().copied()).unwrap_or(default)
     }
+}
+
+/// Room for the largest frame, in four channels of floats.
+fn limits() -> Limits {
+    let mut limits = Limits::default();
+    [limits.decoding_buffer_size, limits.intermediate_buffer_size] = [16 * MOST_PIXELS; 2];
+    limits
 }
 
 /// Samples of fewer than eight bits, in rows of `count`, as bytes whose white is 255.

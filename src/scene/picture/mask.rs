@@ -1,0 +1,169 @@
+//! A foreground mask, one bit a pixel.
+
+use std::ops::{Range, RangeInclusive};
+
+use itertools::izip;
+
+use super::Shift;
+use super::regions::{Run, area, bounds, regions};
+
+/// A connected piece of foreground. Pixels count from 0 at the top left.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Object {
+    /// The columns that it reaches over.
+    pub columns: Range<usize>,
+    /// The rows that it reaches over.
+    pub rows: Range<usize>,
+    /// Its number of pixels.
+    pub area: usize,
+    /// The mean x and y of its pixels.
+    pub centroid: (f64, f64),
+}
+
+/// Which pixels of a frame are foreground.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mask {
+    width: usize,
+    height: usize,
+    /// Whole words for each row, with the leftmost pixel in the highest bit.
+    words: Vec<u64>,
+}
+
+impl Mask {
+    pub(crate) fn empty(width: usize, height: usize) -> Self {
+        Self { width, height, words: vec![0; width.div_ceil(64) * height] }
+    }
+
+    /// Width and height in pixels.
+    pub fn size(&self) -> (usize, usize) {
+        (self.width, self.height)
+    }
+
+    /// Whether the pixel is foreground. Those outside the frame are not.
+    pub fn get(&self, x: usize, y: usize) -> bool {
+        x < self.width && y < self.height && self.row(y)[x / 64] >> (63 - x % 64) & 1 == 1
+    }
+
+    /// The number of foreground pixels.
+    pub fn area(&self) -> usize {
+        self.words.iter().filter(|&&word| word != 0).map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The number of pixels that are foreground in both this mask and `other`, of the same size.
+    pub(crate) fn overlap(&self, other: &Self) -> usize {
+        izip!(&self.words, &other.words).map(|(a, b)| (a & b).count_ones() as usize).sum()
+    }
+
+    /// The stretches of foreground in row `y`, from left to right.
+    pub fn spans(&self, y: usize) -> impl Iterator<Item = Range<usize>> {
+        let row = if y < self.height { self.row(y) } else { &[] };
+        let next = move |from: usize, flip: u64| {
+            let masks = std::iter::once(u64::MAX >> (from % 64)).chain(std::iter::repeat(u64::MAX));
+            let mut words = izip!(from / 64.., row.get(from / 64..)?, masks);
+            words.find_map(|(index, word, mask)| {
+                let word = (word ^ flip) & mask;
+                (word != 0).then(|| 64 * index + word.leading_zeros() as usize)
+            })
+        };
+        let mut end = 0;
+        std::iter::from_fn(move || {
+            let start = next(end, 0)?;
+            end = next(start, u64::MAX).unwrap_or(self.width);
+            Some(start..end)
+        })
+    }
+
+    /// Rows of packed bits, each padded to a whole byte, as a one-bit image file holds them.
+    pub(crate) fn to_bits(&self) -> Vec<u8> {
+        let row_bytes = self.width.div_ceil(8);
+        let mut bytes = Vec::with_capacity(row_bytes * self.height + 8);
+        for y in 0..self.height {
+            bytes.extend(self.row(y).iter().flat_map(|word| word.to_be_bytes()));
+            bytes.truncate((y + 1) * row_bytes);
+        }
+        bytes
+    }
+
+    /// The connected pieces of the foreground, from the top down.
+    pub fn objects(&self) -> Vec<Object> {
+        let describe = |region: &Vec<Run>| {
+            let ((columns, rows), area) = (bounds(region), area(region));
+            let mean = |place: fn(&Run) -> usize| {
+                region.iter().map(|run| place(run) * run.x.len()).sum::<usize>() as f64 / (2 * area) as f64
+            };
+            Object { columns, rows, area, centroid: (mean(|run| run.x.start + run.x.end - 1), mean(|run| 2 * run.y)) }
+        };
+        self.regions().iter().map(describe).collect()
+    }
+
+    /// Clears every pixel that is not set in `watched`, a mask of the same size.
+    pub(crate) fn keep_within(&mut self, watched: &Self) {
+        izip!(&mut self.words, &watched.words).for_each(|(word, watched)| *word &= watched);
+    }
+
+    /// Clears the objects of fewer than `pixels`.
+    pub(crate) fn drop_smaller_than(&mut self, pixels: usize) {
+        let regions = self.regions();
+        self.words.fill(0);
+        regions.into_iter().filter(|region| area(region) >= pixels).flatten().for_each(|run| self.fill(run.y, run.x));
+    }
+
+    /// A mask of the pixels whose level lies `within`, given rows of this width.
+    pub(crate) fn of_levels(width: usize, levels: &[u8], within: RangeInclusive<u8>) -> Self {
+        let (mut mask, mut flags) = (Self::empty(width, levels.len() / width), vec![0; width.next_multiple_of(64)]);
+        let (low, high) = within.into_inner();
+        // The product gathers the low bits of eight bytes into its top byte.
+        let byte = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x8040_2010_0804_0201) >> 56;
+        for (words, row) in izip!(mask.words.chunks_mut(width.div_ceil(64)), levels.chunks(width)) {
+            izip!(&mut flags, row).for_each(|(flag, &level)| *flag = u8::from((low <= level) & (level <= high)));
+            for (word, flags) in izip!(words, flags.as_chunks().0.chunks(8)) {
+                *word = flags.iter().fold(0, |word, flags| word << 8 | byte(flags));
+            }
+        }
+        mask
+    }
+
+    fn regions(&self) -> Vec<Vec<Run>> {
+        regions((0..self.height).flat_map(|y| self.spans(y).map(move |x| Run { y, x })).collect())
+    }
+
+    /// Marks a stretch of row `y`, as far as it lies in the frame.
+    pub(crate) fn fill(&mut self, y: usize, span: Range<usize>) {
+        let (mut x, end) = (span.start, span.end.min(self.width));
+        let row = y * self.width.div_ceil(64);
+        while x < end && y < self.height {
+            let count = (64 - x % 64).min(end - x);
+            self.words[row + x / 64] |= (u64::MAX << (64 - count)) >> (x % 64);
+            x += count;
+        }
+    }
+
+    /// Marks the `count` pixels from `(x, y)` on, which lie in the frame, where the leading `bits` are set.
+    #[inline(always)]
+    pub(crate) fn mark(&mut self, x: usize, y: usize, bits: u8, count: usize) {
+        let bits = u64::from(bits >> (8 - count)) << (64 - count);
+        let word = y * self.width.div_ceil(64) + x / 64;
+        self.words[word] |= bits >> (x % 64);
+        if x % 64 + count > 64 {
+            self.words[word + 1] |= bits << (64 - x % 64);
+        }
+    }
+
+    /// The mask moved by `shift`. What touches the edge that it leaves is taken to go on.
+    pub(crate) fn moved(&self, shift: Shift) -> Self {
+        let mut moved = Self::empty(self.width, self.height);
+        let along = |x: usize| if x == 0 || x == self.width { x } else { x.saturating_add_signed(shift.x) };
+        for y in 0..self.height {
+            for span in self.spans(y.saturating_add_signed(-shift.y).min(self.height - 1)) {
+                moved.fill(y, along(span.start)..along(span.end));
+            }
+        }
+        moved
+    }
+
+    fn row(&self, y: usize) -> &[u64] {
+        let count = self.width.div_ceil(64);
+        &self.words[y * count..][..count]
+    }
+}

@@ -1,0 +1,256 @@
+//! Convolutions on small tensors. Every one is a product of a few pixels with a matrix, whose sums stay in registers.
+
+use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
+
+/// Channels come in vectors of this many.
+pub const WIDE: usize = 16;
+/// Rows hold a whole number of groups of this many pixels.
+pub const GROUP: usize = 8;
+
+/// `C` vectors of channels, aligned so that a load never straddles two cache lines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(align(64))]
+pub struct Channels<const C: usize>(pub [[f32; WIDE]; C]);
+
+impl<const C: usize> Channels<C> {
+    pub const ZERO: Self = Self([[0.0; WIDE]; C]);
+
+    /// Takes the next `count` of them from `values`, with zeros once those run out.
+    pub fn read(count: usize, values: &mut impl Iterator<Item = f32>) -> Vec<Self> {
+        (0..count).map(|_| Self([(); C].map(|()| [(); WIDE].map(|()| values.next().unwrap_or(0.0))))).collect()
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> [f32x16<S>; C] {
+        let mut vectors = [f32x16::splat(simd, 0.0); C];
+        for index in 0..C {
+            vectors[index] = f32x16::from_slice(simd, &self.0[index]);
+        }
+        vectors
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, vectors: [f32x16<S>; C]) {
+        for index in 0..C {
+            vectors[index].store_slice(&mut self.0[index]);
+        }
+    }
+
+    /// Stores with the negative values made 0.
+    #[inline(always)]
+    pub fn rectify<S: Simd>(&mut self, vectors: [f32x16<S>; C]) {
+        for index in 0..C {
+            vectors[index].max(0.0).store_slice(&mut self.0[index]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, channel: usize) -> f32 {
+        self.0.as_flattened()[channel]
+    }
+}
+
+/// Rows of pixels, inside a border of zeros.
+pub struct Tensor<const C: usize> {
+    pub width: usize,
+    pub height: usize,
+    stride: usize,
+    pixels: Vec<Channels<C>>,
+}
+
+impl<const C: usize> Tensor<C> {
+    pub fn new(width: usize, height: usize) -> Self {
+        // The next level's last group reads two of this one's.
+        let stride = width.next_multiple_of(2 * GROUP) + 2;
+        Self { width, height, stride, pixels: vec![Channels::ZERO; stride * (height + 2)] }
+    }
+
+    /// Row `y`, from its first pixel on.
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[Channels<C>] {
+        &self.bordered(y + 1)[1..]
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, y: usize) -> &mut [Channels<C>] {
+        &mut self.pixels[(y + 1) * self.stride + 1..][..self.stride - 1]
+    }
+
+    /// Makes the border zero again, where a last group has run over it.
+    #[inline(always)]
+    pub fn mend_border(&mut self, y: usize) {
+        let width = self.width;
+        self.row_mut(y)[width] = Channels::ZERO;
+    }
+
+    #[inline(always)]
+    fn bordered(&self, y: usize) -> &[Channels<C>] {
+        &self.pixels[y * self.stride..][..self.stride]
+    }
+}
+
+/// A matrix with a row for each input, and a bias, that gives `C` vectors of outputs.
+#[derive(Debug, PartialEq)]
+pub struct Dense<const C: usize> {
+    pub weights: Vec<Channels<C>>,
+    pub bias: Channels<C>,
+}
+
+impl<const C: usize> Dense<C> {
+    pub fn read(inputs: usize, values: &mut impl Iterator<Item = f32>) -> Self {
+        Self { weights: Channels::read(inputs, values), bias: Channels::read(1, values)[0] }
+    }
+
+    /// The outputs of `P` pixels with `I` vectors of channels each.
+    #[inline(always)]
+    pub fn apply<S: Simd, const I: usize, const P: usize>(
+        &self,
+        simd: S,
+        pixels: &[Channels<I>],
+    ) -> [[f32x16<S>; C]; P] {
+        let (mut sums, pixels) = ([self.bias.load(simd); P], &pixels[..P]);
+        accumulate(
+            simd,
+            &mut sums,
+            &self.weights[..I * WIDE],
+            #[inline(always)]
+            |pixel, channel| pixels[pixel].get(channel),
+        );
+        sums
+    }
+}
+
+/// Adds `input(pixel, k) × weights[k]` to each pixel's sums, for every k.
+#[inline(always)]
+pub fn accumulate<S: Simd, const C: usize, const P: usize>(
+    simd: S,
+    sums: &mut [[f32x16<S>; C]; P],
+    weights: &[Channels<C>],
+    input: impl Fn(usize, usize) -> f32,
+) {
+    for (k, weights) in weights.iter().enumerate() {
+        let weights = weights.load(simd);
+        for (pixel, sums) in sums.iter_mut().enumerate() {
+            let value = f32x16::splat(simd, input(pixel, k));
+            for index in 0..C {
+                sums[index] = value.mul_add(weights[index], sums[index]);
+            }
+        }
+    }
+}
+
+/// A 2 × 2 convolution of stride 2, rectified. It works on `P` pixels at a time.
+#[inline(always)]
+pub fn down<S: Simd, const I: usize, const C: usize, const P: usize>(
+    simd: S,
+    layer: &Dense<C>,
+    fine: &Tensor<I>,
+    coarse: &mut Tensor<C>,
+) {
+    for y in 0..coarse.height {
+        for x in (0..coarse.width).step_by(P) {
+            let mut sums = [layer.bias.load(simd); P];
+            for tap in 0..4 {
+                let pixels = &fine.row(2 * y + tap / 2)[2 * x + tap % 2..][..2 * P - 1];
+                let weights = &layer.weights[tap * I * WIDE..][..I * WIDE];
+                accumulate(
+                    simd,
+                    &mut sums,
+                    weights,
+                    #[inline(always)]
+                    |pixel, channel| pixels[2 * pixel].get(channel),
+                );
+            }
+            for (out, sums) in coarse.row_mut(y)[x..x + P].iter_mut().zip(sums) {
+                out.rectify(sums);
+            }
+        }
+        coarse.mend_border(y);
+    }
+}
+
+/// Adds a 1 × 1 convolution of each coarse pixel to the four fine ones under it.
+#[inline(always)]
+pub fn up<S: Simd, const I: usize, const C: usize, const P: usize>(
+    simd: S,
+    layer: &Dense<C>,
+    coarse: &Tensor<I>,
+    fine: &mut Tensor<C>,
+) {
+    for y in 0..coarse.height {
+        let rows = 2 * y..fine.height.min(2 * y + 2);
+        for x in (0..coarse.width).step_by(P) {
+            let sums = layer.apply::<S, I, P>(simd, &coarse.row(y)[x..]);
+            for y in rows.clone() {
+                for (pixel, out) in fine.row_mut(y)[2 * x..][..2 * P].iter_mut().enumerate() {
+                    let mut own = out.load(simd);
+                    for index in 0..C {
+                        own[index] += sums[pixel / 2][index];
+                    }
+                    out.store(own);
+                }
+            }
+        }
+        rows.for_each(|y| fine.mend_border(y));
+    }
+}
+
+/// A residual block with a depthwise-separable convolution: `relu(x + pointwise(depthwise 3 × 3 (x)))`.
+#[derive(Debug, PartialEq)]
+pub struct Residual<const C: usize> {
+    pub depthwise: Vec<Channels<C>>,
+    pub pointwise: Dense<C>,
+}
+
+impl<const C: usize> Residual<C> {
+    pub fn read(values: &mut impl Iterator<Item = f32>) -> Self {
+        Self { depthwise: Channels::read(9, values), pointwise: Dense::read(C * WIDE, values) }
+    }
+
+    #[inline(always)]
+    pub fn apply<S: Simd, const P: usize>(&self, simd: S, input: &Tensor<C>, output: &mut Tensor<C>) {
+        for y in 0..input.height {
+            for x in (0..input.width).step_by(P) {
+                self.apply_at::<S, P>(simd, input, (x, y), &mut output.row_mut(y)[x..]);
+            }
+            output.mend_border(y);
+        }
+    }
+
+    /// The `P` pixels from `(x, y)` on.
+    #[inline(always)]
+    pub fn apply_at<S: Simd, const P: usize>(
+        &self,
+        simd: S,
+        input: &Tensor<C>,
+        (x, y): (usize, usize),
+        out: &mut [Channels<C>],
+    ) {
+        let (taps, out) = (&self.depthwise[..9], &mut out[..P]);
+        let mut sums = [Channels::<C>::ZERO.load(simd); P];
+        for row in 0..3 {
+            let pixels = &input.bordered(y + row)[x..][..P + 2];
+            for column in 0..3 {
+                let weights = taps[3 * row + column].load(simd);
+                for pixel in 0..P {
+                    let values = pixels[pixel + column].load(simd);
+                    for index in 0..C {
+                        sums[pixel][index] = values[index].mul_add(weights[index], sums[pixel][index]);
+                    }
+                }
+            }
+        }
+        for pixel in 0..P {
+            out[pixel].store(sums[pixel]);
+        }
+        // Left in registers, each channel would be fetched by a shuffle, which is slower than a load.
+        let sums = self.pointwise.apply::<S, C, P>(simd, std::hint::black_box(&*out));
+        for ((out, mut sums), own) in out.iter_mut().zip(sums).zip(&input.row(y)[x..][..P]) {
+            let own = own.load(simd);
+            for index in 0..C {
+                sums[index] += own[index];
+            }
+            out.rectify(sums);
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! A small U-Net on the residual's features. `training/network.py` is the same network, and makes its weights.
+//!
+//! Its levels have 16, 32, 48 and 64 channels, at strides of 2, 4, 8 and 16 cells. The decoder first says, from
+//! stride 4, which cells an object or its shadow may cover. Its last, dearest layers run only there.
+
+use std::sync::LazyLock;
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::features::{BLOCK, FEATURES, Features};
+use super::layers::{Channels, Dense, GROUP, Residual, Tensor, WIDE, accumulate, down, up};
+use crate::scene::model::{Estimate, Score};
+use crate::{Error, Result};
+
+/// Cells that are less likely than this logit to be covered get no score.
+const GATE: f32 = -2.0;
+
+/// The weights of the support estimate.
+#[derive(Debug, PartialEq)]
+pub struct Network {
+    stem: Dense<1>,
+    encode_1: Residual<1>,
+    down_2: Dense<2>,
+    encode_2: Residual<2>,
+    down_3: Dense<3>,
+    encode_3: [Residual<3>; 2],
+    down_4: Dense<4>,
+    encode_4: [Residual<4>; 3],
+    up_3: Dense<3>,
+    decode_3: Residual<3>,
+    up_2: Dense<2>,
+    decode_2: Residual<2>,
+    /// A logit for each of the 4 × 4 cells under a pixel.
+    covered: Dense<1>,
+    up_1: Dense<1>,
+    decode_1: Residual<1>,
+    /// The channels of the two cells under a pixel, in the upper row and in the lower.
+    unfold: [Dense<2>; 2],
+    skip: Vec<Channels<1>>,
+    head: Dense<1>,
+}
+
+/// Two tensors for each level, which its layers write by turns.
+pub struct Activations([Tensor<1>; 2], [Tensor<2>; 2], [Tensor<3>; 2], [Tensor<4>; 2]);
+
+impl Activations {
+    pub fn new(width: usize, height: usize) -> Self {
+        fn level<const C: usize>(width: usize, height: usize) -> [Tensor<C>; 2] {
+            [(); 2].map(|()| Tensor::new(width.div_ceil(1 << C), height.div_ceil(1 << C)))
+        }
+        Self(level(width, height), level(width, height), level(width, height), level(width, height))
+    }
+}
+
+impl Network {
+    pub(super) fn built_in() -> &'static Self {
+        static NETWORK: LazyLock<Network> = LazyLock::new(|| Network::read(&mut floats(include_bytes!("weights.bin"))));
+        &NETWORK
+    }
+
+    /// From little-endian floats, in the order of the fields. A matrix has a row for each input, and then its bias.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut count = 0;
+        let network = Self::read(&mut floats(bytes).chain(std::iter::repeat(0.0)).inspect(|_| count += 4));
+        (count == bytes.len()).then_some(network).ok_or(Error::Usage(format!("the weights must be {count} bytes")))
+    }
+
+    fn read(values: &mut impl Iterator<Item = f32>) -> Self {
+        Self {
+            stem: Dense::read(4 * FEATURES, values),
+            encode_1: Residual::read(values),
+            down_2: Dense::read(4 * WIDE, values),
+            encode_2: Residual::read(values),
+            down_3: Dense::read(8 * WIDE, values),
+            encode_3: [(); 2].map(|()| Residual::read(values)),
+            down_4: Dense::read(12 * WIDE, values),
+            encode_4: [(); 3].map(|()| Residual::read(values)),
+            up_3: Dense::read(4 * WIDE, values),
+            decode_3: Residual::read(values),
+            up_2: Dense::read(3 * WIDE, values),
+            decode_2: Residual::read(values),
+            covered: Dense::read(2 * WIDE, values),
+            up_1: Dense::read(2 * WIDE, values),
+            decode_1: Residual::read(values),
+            unfold: [(); 2].map(|()| Dense::read(WIDE, values)),
+            skip: Channels::read(FEATURES, values),
+            head: Dense::read(WIDE, values),
+        }
+    }
+
+    /// Writes the estimate's `covered`, `candidates` and `scores`, with `bias` added to each logit.
+    pub(super) fn run(&self, features: &Features, bias: f32, activations: &mut Activations, estimate: &mut Estimate) {
+        self.run_with(Level::new(), features, bias, activations, estimate);
+    }
+
+    pub(super) fn run_with(
+        &self,
+        level: Level,
+        features: &Features,
+        bias: f32,
+        activations: &mut Activations,
+        estimate: &mut Estimate,
+    ) {
+        dispatch!(level, simd => {
+            self.coarse(simd, features, activations);
+            self.cover(simd, features, bias, &activations.1[0], &mut estimate.covered);
+            self.fine(simd, features, bias, &activations.0[1], estimate);
+        });
+    }
+
+    /// Everything that runs on the whole frame.
+    #[inline(always)]
+    fn coarse<S: Simd>(&self, simd: S, features: &Features, activations: &mut Activations) {
+        let Activations([one, one_b], [two, two_b], [three, three_b], [four, four_b]) = activations;
+        for y in 0..one.height {
+            for (index, out) in one.row_mut(y).chunks_exact_mut(GROUP).take(features.row(0).len()).enumerate() {
+                let mut sums = [self.stem.bias.load(simd); GROUP];
+                for tap in 0..4 {
+                    let (block, weights) =
+                        (&features.row(2 * y + tap / 2)[index], &self.stem.weights[tap * FEATURES..][..FEATURES]);
+                    accumulate(
+                        simd,
+                        &mut sums,
+                        weights,
+                        #[inline(always)]
+                        |pixel, feature| block[feature][2 * pixel + tap % 2],
+                    );
+                }
+                for (out, sums) in out.iter_mut().zip(sums) {
+                    out.rectify(sums);
+                }
+            }
+            one.mend_border(y);
+        }
+        self.encode_1.apply::<S, 8>(simd, one, one_b);
+        down::<S, 1, 2, 4>(simd, &self.down_2, one_b, two);
+        self.encode_2.apply::<S, 4>(simd, two, two_b);
+        down::<S, 2, 3, 4>(simd, &self.down_3, two_b, three);
+        self.encode_3[0].apply::<S, 4>(simd, three, three_b);
+        self.encode_3[1].apply::<S, 4>(simd, three_b, three);
+        down::<S, 3, 4, 2>(simd, &self.down_4, three, four);
+        self.encode_4[0].apply::<S, 2>(simd, four, four_b);
+        self.encode_4[1].apply::<S, 2>(simd, four_b, four);
+        self.encode_4[2].apply::<S, 2>(simd, four, four_b);
+        up::<S, 4, 3, 4>(simd, &self.up_3, four_b, three);
+        self.decode_3.apply::<S, 4>(simd, three, three_b);
+        up::<S, 3, 2, 4>(simd, &self.up_2, three_b, two_b);
+        self.decode_2.apply::<S, 4>(simd, two_b, two);
+        up::<S, 2, 1, 8>(simd, &self.up_1, two, one_b);
+    }
+
+    #[inline(always)]
+    fn cover<S: Simd>(&self, simd: S, features: &Features, bias: f32, level: &Tensor<2>, covered: &mut [f32]) {
+        let mut logits = vec![Channels::<1>::ZERO; level.width.next_multiple_of(GROUP)];
+        for (y, rows) in covered.chunks_mut(4 * features.width).enumerate() {
+            for (x, logits) in (0..).step_by(GROUP).zip(logits.chunks_exact_mut(GROUP)) {
+                for (out, [sums]) in logits.iter_mut().zip(self.covered.apply::<S, 2, GROUP>(simd, &level.row(y)[x..]))
+                {
+                    out.store([sums + bias]);
+                }
+            }
+            for (down, row) in rows.chunks_exact_mut(features.width).enumerate() {
+                let (whole, rest) = row.as_chunks_mut::<4>();
+                whole
+                    .iter_mut()
+                    .zip(&logits)
+                    .for_each(|(cells, logits)| cells.copy_from_slice(&logits.0[0][4 * down..][..4]));
+                rest.iter_mut().enumerate().for_each(|(x, cell)| *cell = logits[whole.len()].get(4 * down + x));
+            }
+        }
+    }
+
+    /// Scores the tiles of 8 × 2 cells in which any may be covered.
+    #[inline(always)]
+    fn fine<S: Simd>(&self, simd: S, features: &Features, bias: f32, level: &Tensor<1>, estimate: &mut Estimate) {
+        let (width, Estimate { covered, candidates, scores, .. }) = (features.width, estimate);
+        let (mut decoded, mut hidden) = ([Channels::ZERO; GROUP / 2], [Channels::<1>::ZERO; GROUP]);
+        for top in (0..features.height).step_by(2) {
+            let rows = top..features.height.min(top + 2);
+            for left in (0..width).step_by(GROUP) {
+                let cells = |y: usize| y * width + left..y * width + width.min(left + GROUP);
+                if !rows.clone().any(|y| covered[cells(y)].iter().fold(false, |any, &logit| any | (logit > GATE))) {
+                    continue;
+                }
+                self.decode_1.apply_at::<S, { GROUP / 2 }>(simd, level, (left / 2, top / 2), &mut decoded);
+                for y in rows.clone() {
+                    let pairs = self.unfold[y % 2].apply::<S, 1, { GROUP / 2 }>(simd, std::hint::black_box(&decoded));
+                    let mut sums = [[pairs[0][0]]; GROUP];
+                    (0..GROUP).for_each(|cell| sums[cell] = [pairs[cell / 2][cell % 2]]);
+                    let (block, half) = (&features.row(y)[left / BLOCK], left / GROUP % 2 * GROUP);
+                    accumulate(
+                        simd,
+                        &mut sums,
+                        &self.skip[..FEATURES],
+                        #[inline(always)]
+                        |cell, feature| block[feature][half + cell],
+                    );
+                    for (out, sums) in hidden.iter_mut().zip(sums) {
+                        out.rectify(sums);
+                    }
+                    let outputs = self.head.apply::<S, 1, GROUP>(simd, std::hint::black_box(&hidden));
+                    for (out, sums) in hidden.iter_mut().zip(outputs) {
+                        out.store(sums);
+                    }
+                    for (score, Channels([out])) in scores[cells(y)].iter_mut().zip(&hidden) {
+                        *score =
+                            Score { logit: out[0] + bias, classifier: [out[1] + bias, out[2], out[3], out[4], out[5]] };
+                    }
+                    candidates.extend(cells(y));
+                }
+            }
+        }
+    }
+}
+
+fn floats(bytes: &[u8]) -> impl Iterator<Item = f32> {
+    bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word))
+}
