@@ -69,7 +69,7 @@ fn train(bencher: Bencher, height: usize) {
 
 #[divan::bench(args = HEIGHTS)]
 fn draw_background(bencher: Bencher, height: usize) {
-    let mut separator = Footage::new(height).train();
+    let separator = Footage::new(height).train();
     bencher.bench_local(|| separator.background());
 }
 

@@ -72,13 +72,15 @@ pub fn clear_unknown_colours(frame: &mut frame::Video) {
     // SAFETY: the frame is valid and exclusively borrowed; its tags are C enums, and are touched only as integers.
     unsafe {
         let frame = frame.as_mut_ptr();
-        let tags: [(*mut c_int, &dyn Fn(c_int) -> bool, c_int); 4] = [
-            ((&raw mut (*frame).color_primaries).cast(), &|tag| matches!(tag, 1 | 4..=12 | 22), 2),
-            ((&raw mut (*frame).color_trc).cast(), &|tag| matches!(tag, 1 | 4..=8 | 11..=18), 2),
-            ((&raw mut (*frame).colorspace).cast(), &|tag| matches!(tag, 0 | 1 | 4..=7 | 9), 2),
-            ((&raw mut (*frame).color_range).cast(), &|tag| matches!(tag, 1 | 2), 0),
-        ];
-        tags.into_iter().filter(|(tag, known, _)| !known(**tag)).for_each(|(tag, _, unspecified)| *tag = unspecified);
+        let clear = |tag: *mut c_int, is_known: fn(c_int) -> bool, unspecified| {
+            if !is_known(*tag) {
+                *tag = unspecified;
+            }
+        };
+        clear((&raw mut (*frame).color_primaries).cast(), |tag| matches!(tag, 1 | 4..=12 | 22), 2);
+        clear((&raw mut (*frame).color_trc).cast(), |tag| matches!(tag, 1 | 4..=8 | 11..=18), 2);
+        clear((&raw mut (*frame).colorspace).cast(), |tag| matches!(tag, 0 | 1 | 4..=7 | 9), 2);
+        clear((&raw mut (*frame).color_range).cast(), |tag| matches!(tag, 1 | 2), 0);
     }
 }
 

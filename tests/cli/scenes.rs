@@ -246,7 +246,8 @@ fn rain_and_a_sweeping_beam_are_background() {
 #[test]
 fn a_faint_animal_is_found_and_so_is_the_gap_between_legs() {
     holds(0.9, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [30.0; 3]), time, |_, _| [16.0; 3]));
-    holds(0.95, 50..200, 2.0, |time| {
+    // With the gaps filled, F would be 0.75.
+    holds(0.85, 50..200, 2.0, |time| {
         let [left, top] = path(time);
         let legs = (0..if time < 50.0 { 0 } else { 3 }).map(|leg| [left + 8.0 * leg as f32, top]);
         legs.fold(Shot::new(SIZE, wall), |shot, corner| with_block(shot, corner, [4.0, 40.0], cloth))

@@ -62,7 +62,7 @@ impl Outlet<'_> {
             Output::Background => video(Layer::Background)?,
             Output::Foreground | Output::Alpha | Output::MaskVideo => video(Layer::Foreground)?,
             Output::Overlay => video(Layer::Overlay)?,
-            Output::Objects => Sink::Objects(Table::create(path, OBJECT_COLUMNS)?),
+            Output::Objects => Sink::Objects(Box::new(Table::create(path, OBJECT_COLUMNS)?)),
             Output::Masks => std::fs::create_dir(&path).at(&path, "create").map(|()| Sink::Masks(path))?,
         })
     }
@@ -83,7 +83,7 @@ impl Outlet<'_> {
 pub enum Sink {
     Masks(PathBuf),
     Video(Box<VideoWriter>, Layer),
-    Objects(Table),
+    Objects(Box<Table>),
 }
 
 /// What a video shows.

@@ -8,12 +8,13 @@ use ndarray::Array3;
 
 use crate::scene::model::{BackgroundModel, Estimate, PIXEL_FEATURES};
 use crate::scene::picture::arithmetic::{CHROMA_WORTH, Vector, max, min, squash};
-use crate::scene::picture::{Grid, LANES, Mask, Matte, Picture, Plane, ZERO, channels};
+use crate::scene::picture::{Grid, LANES, Mask, Matte, Picture, Plane, ZERO};
 
 /// A cell whose logit is further than this from 0 is all in or all out.
 const CERTAIN: f32 = 3.0;
-/// So is one whose whole neighbourhood is further than this on one side: it is in doubt, but on no outline.
-const ONE_SIDED: f32 = 1.25;
+/// So is one that is in doubt but on no outline: its whole neighbourhood is above the first of these, or below the second.
+const ALL_IN: f32 = 0.25;
+const ALL_OUT: f32 = -1.25;
 
 /// The mask of a frame, given its `registered` picture.
 pub fn label_pixels(
@@ -60,10 +61,10 @@ fn classify<S: Simd>(
         for cell in cells {
             (least, most) = (min(least, estimate.scores[cell].logit), max(most, estimate.scores[cell].logit));
         }
-        if is_solid(run[0]) || least > ONE_SIDED {
+        if is_solid(run[0]) || least > ALL_IN {
             (top..top + grid.cell).for_each(|y| mask.fill(y, left..left + run.len() * grid.cell));
             continue;
-        } else if most < -ONE_SIDED {
+        } else if most < ALL_OUT {
             continue;
         }
         let colours = Colours::around(model, estimate, &cells);
@@ -86,8 +87,8 @@ fn classify<S: Simd>(
                     logits = sum.mul_add(share, logits);
                 }
                 let bits = (logits.simd_gt(0.0).to_bitmask() as u16).reverse_bits().to_be_bytes();
-                for half in 0..2.min(height - y) {
-                    mask.mark(x, y + half, bits[half], count);
+                for (half, bits) in bits.into_iter().enumerate().take(height - y) {
+                    mask.mark(x, y + half, bits, count);
                     if let Some(matte) = &mut matte {
                         matte.push(y + half, x..x + count, logits.as_slice().as_chunks().0[half]);
                     }
@@ -147,17 +148,19 @@ struct Colours {
 impl Colours {
     #[inline(always)]
     fn around(model: &BackgroundModel, estimate: &Estimate, cells: &[usize; 9]) -> Self {
-        let (frame, background, plate) =
-            (channels(&estimate.frame), channels(&estimate.background), channels(&model.plate.cells));
+        let (count, frame, background, plate) =
+            (model.grid.len(), &estimate.frame, &estimate.background, &model.plate.cells);
         let (mut object, mut contrast, mut total) = ([0.0; 3], 0.0, 0.0);
         // The cells that differ most from the background have the least of it mixed in.
         for &cell in cells {
-            let size = 1.0 + estimate.cues[cell] + estimate.cues[model.grid.len() + cell];
+            let size = 1.0 + estimate.cues[cell] + estimate.cues[count + cell];
             let weight = size * size * size * size;
-            (0..3).for_each(|channel| object[channel] += weight * frame[channel][cell]);
+            for (channel, sum) in object.iter_mut().enumerate() {
+                *sum += weight * frame[channel * count + cell];
+            }
             (contrast, total) = (contrast + weight * size, total + weight);
         }
-        let light = |channel: usize| background[channel][cells[4]] - plate[channel][cells[4]];
+        let light = |channel: usize| background[channel * count + cells[4]] - plate[channel * count + cells[4]];
         let level = |channel: usize| object[channel] / total + f32::from(ZERO[channel]);
         Self {
             light: [light(0), light(1), light(2)],

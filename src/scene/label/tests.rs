@@ -81,8 +81,9 @@ fn a_pixel_is_classified_by_the_bilinear_mix_of_the_nearest_cells() {
                 .map(|((y, down), (x, across))| down * across * logit(estimate.scores[y * grid.width + x].classifier));
             let own = estimate.scores[y / cell * grid.width + x / cell].logit;
             let near = |at: usize, count: usize| (at / cell).max(1) - 1..count.min(at / cell + 2);
-            let one_sided = iproduct!(near(y, grid.height), near(x, grid.width))
-                .all(|(y, x)| estimate.scores[y * grid.width + x].logit * own.signum() > 1.25);
+            let one_sided = iproduct!(near(y, grid.height), near(x, grid.width)).all(|(y, x)| {
+                estimate.scores[y * grid.width + x].logit * own.signum() > if own > 0.0 { 0.25 } else { 1.25 }
+            });
             let plain = if own.abs() >= 3.0 || one_sided { own } else { mixed.sum() };
             assert!(plain.abs() < 1e-3 || mask.get(x, y) == (plain > 0.0), "at {x}, {y} with cells of {cell}");
         }

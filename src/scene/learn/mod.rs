@@ -58,7 +58,7 @@ pub fn learn(model: &mut BackgroundModel, estimate: &Estimate, registered: Pictu
     let cells = ghosts::find(model, estimate, elapsed, options.absorb_after);
     adopt(model, estimate, &cells, &mut filled);
     if model.tracker.learn(ArrayView1::from(&filled)) {
-        model.revision += 1;
+        (model.revision, model.steps) = (model.revision + 1, model.steps + 1);
         model.usual_colours = ColourStatistics::of(&model.average());
     }
 }

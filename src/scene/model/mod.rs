@@ -32,6 +32,8 @@ pub struct BackgroundModel {
     pub tracker: Tracker<f32>,
     /// Counts the changes of the subspace, so that what is derived from it can be kept between them.
     pub revision: u64,
+    /// The same for projection-PCA's steps alone.
+    pub steps: u64,
     /// The mean size of each cue at each cell, where there is no foreground.
     pub noise: Vec<f32>,
     /// The part of each cell's luma residual that came gradually, or stayed while it was clear: light not yet learnt.
@@ -74,6 +76,7 @@ impl BackgroundModel {
             usual_colours: ColourStatistics::of(&average(&subspace)),
             tracker: Tracker::new(subspace, schedule),
             revision: 0,
+            steps: 0,
             noise,
             short_term: plane(),
             activity: plane(),

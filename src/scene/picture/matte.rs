@@ -47,7 +47,7 @@ impl Matte {
             for (x, &logit) in izip!(columns.clone().map(|x| x.wrapping_add_signed(self.shift.x)), logits) {
                 let watched = x < width && y < height && self.watched.as_ref().is_none_or(|it| it.get(x, y));
                 // The tails of the logistic are cut, so that clear is clear and solid is solid.
-                let opacity = (1.1 / (1.0 + (-logit).exp()) - 0.05).clamp(0.0, 1.0);
+                let opacity = (1.2 / (1.0 + (-logit).exp()) - 0.1).clamp(0.0, 1.0);
                 if watched && (mask.get(x, y) || (opacity > 0.0 && logit <= 0.0 && is_near(x, y))) {
                     plane[y * stride + x] = (255.0 * opacity).round() as u8;
                 }

@@ -44,8 +44,8 @@ pub struct Registration {
     pub shift: Shift,
     /// How well the last frame matched the reference: near 1 for the same view, near 0 for another.
     correlation: f32,
-    /// The model's revision when the landmarks were taken.
-    revision: u64,
+    /// The model's steps when the landmarks were taken.
+    steps: u64,
 }
 
 impl Registration {
@@ -69,11 +69,11 @@ impl Registration {
         let landmark =
             |&cell: &usize| Landmark { x: cell % grid.width, y: cell / grid.width, direction: unit(edge(cell)) };
         let landmarks = cells.iter().map(landmark).collect();
-        Self { landmarks, motion: Projector::new(motion), shift: Shift::default(), correlation: 1.0, revision: 0 }
+        Self { landmarks, motion: Projector::new(motion), shift: Shift::default(), correlation: 1.0, steps: 0 }
     }
 
     pub fn of(model: &BackgroundModel) -> Self {
-        Self { revision: model.revision, ..Self::new(&model.grid, &model.average(), &model.noise) }
+        Self { steps: model.steps, ..Self::new(&model.grid, &model.average(), &model.noise) }
     }
 
     /// Writes the estimate's shift, correlation and frame. With a shift, the picture is left in `registered` without it.
@@ -84,7 +84,7 @@ impl Registration {
         registered: &mut Image,
         estimate: &mut Estimate,
     ) {
-        if self.revision != model.revision {
+        if self.steps != model.steps {
             *self = Self { shift: self.shift, ..Self::of(model) };
         }
         self.align(&model.grid, picture, registered, &mut estimate.frame);

@@ -1,5 +1,8 @@
 //! The probability of foreground at each cell, from the residual: Algorithm 2's step 1c.
 
+// Counted loops of a constant length unroll into registers, which iterators over arrays of vectors do not always.
+#![expect(clippy::needless_range_loop)]
+
 mod features;
 mod layers;
 mod network;
@@ -18,7 +21,7 @@ use super::picture::channels;
 use super::{Options, Support};
 
 /// Over its whole range, the sensitivity setting moves the network's logits by this much.
-const SENSITIVITY_SPAN: f32 = 8.0;
+const SENSITIVITY_SPAN: f32 = 5.0;
 /// The paper's ω, in levels, at the default sensitivity.
 const OMEGA: f32 = 30.0;
 
@@ -47,7 +50,7 @@ impl Scorer {
         match &options.support {
             Support::Network => Network::built_in().run(&self.features, bias, &mut self.activations, estimate),
             Support::Trial(network) => network.run(&self.features, bias, &mut self.activations, estimate),
-            Support::Threshold => threshold(OMEGA * (-bias / 4.0).exp(), estimate),
+            Support::Threshold => threshold(OMEGA * (-2.0 * bias / SENSITIVITY_SPAN).exp(), estimate),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::scene::model::{Estimate, Score};
 use crate::{Error, Result};
 
 /// Cells that are less likely than this logit to be covered get no score.
-const GATE: f32 = -2.0;
+const GATE: f32 = -1.0;
 
 /// The weights of the support estimate.
 #[derive(Debug, PartialEq)]
