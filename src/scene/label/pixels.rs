@@ -14,7 +14,7 @@ use crate::scene::picture::{Grid, LANES, Mask, Matte, Picture, Plane, ZERO};
 const CERTAIN: f32 = 3.0;
 /// So is one that is in doubt but on no outline: its whole neighbourhood is above the first of these, or below the second.
 const ALL_IN: f32 = 0.25;
-const ALL_OUT: f32 = -1.25;
+pub const ALL_OUT: f32 = -1.25;
 
 /// The mask of a frame, given its `registered` picture.
 pub fn label_pixels(

@@ -13,6 +13,9 @@ fn the_update_mask_is_the_support_with_a_margin_and_whatever_is_covered() {
     estimate.covered.fill(-9.0);
     (estimate.candidates, estimate.scores[cell], estimate.covered[900]) =
         (vec![cell, cell + 1], Score::certain(1.0), 3.0);
+    // The second has no residual.
+    estimate.candidates.push(cell + 9);
+    (estimate.cues[cell], estimate.scores[cell + 9]) = (20.0, Score::certain(1.0));
     label_cells(&model.grid, &mut estimate);
     let ones = |plane: &[u8]| Vec::from_iter((0..plane.len()).filter(|&cell| plane[cell] == 1));
     assert_eq!(ones(&estimate.support), [cell]);
