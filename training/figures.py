@@ -170,11 +170,15 @@ class Figure:
         self.transmission: Array | None = None
         if kind >= 2 and rng.random() < 0.25:
             spots = floats(field(rng, (self.side,) * 2, 2 * zoom + 1) > rng.uniform(1.5, 4))
-            self.transmission = (1 - log_uniform(rng, 0.06, 0.3)) * (1 - 0.6 * spots)
+            self.transmission = (1 - log_uniform(rng, 0.06, 0.16)) * (1 - 0.6 * spots)
             if rng.random() < 0.25:
                 self.transmission = np.exp(
                     rng.uniform(0.1, 0.5) * np.tanh(4 * field(rng, spots.shape, self.size / 7 + 1))
                 )
+
+        # Some are only the shadow of something out of view: darker than any that is see-through, and softer.
+        self.shade = rng.uniform(0.22, 0.5) * (rng.random() < (0.5 if kind >= 2 else 0.1))
+        self.softness = zoom * rng.uniform(0.7, 3)
 
     def silhouette(self, index: int) -> tuple[Array, int, int] | None:
         """Its opacity in a frame, and the left and top of that."""
@@ -229,6 +233,13 @@ class Figure:
 def add_figures(figures: list[Figure], sun: Sun | None, index: int, picture: Array, alpha: Array, shade: Array) -> None:
     """Draws them, and marks their opacity in `alpha` and the light that their shadows take in `shade`."""
     present = [(figure, found) for figure in figures if (found := figure.silhouette(index))]
+    for figure, (cover, left, top) in present:
+        if figure.shade:
+            placed = floats(cv2.warpAffine(cover, floats([[1, 0, left], [0, 1, top]]), figure.frame[::-1]))
+            taken = figure.shade * blur(placed, figure.softness) * (1 - alpha)
+            picture[:] = scaled(picture, 1 - taken)
+            shade += taken
+    present = [(figure, found) for figure, found in present if not figure.shade]
     opaque = [(figure, found) for figure, found in present if figure.transmission is None]
     if sun and opaque:
         shadow = blur(np.maximum.reduce([figure.shadow(*found, sun) for figure, found in opaque]), sun.softness) * (

@@ -115,7 +115,7 @@ fn a_loss_that_only_a_sync_reports_harms_no_earlier_results() {
     lab.ok("train clip.mkv -o out/model.npz");
     let before = digest(&lab);
     let again = "separate clip.mkv --end 30 -o out --overwrite";
-    with_fault(&lab, "fsync:error=EDQUOT:when=2", again).exits(3, &["quota", "but for foreground.mp4"]);
+    with_fault(&lab, "fsync:error=EDQUOT:when=2", again).exits(3, &["quota", "but for background.mp4"]);
     with_fault(&lab, "syncfs:error=EDQUOT", again).exits(1, &["quota"]);
     with_fault(&lab, "fsync:error=EDQUOT", "train clip.mkv --end 30 -o out/model.npz --overwrite").exits(1, &["quota"]);
     assert_eq!(digest(&lab), before);
