@@ -70,8 +70,8 @@ def loss_of(network: Network, cells: Tensor, targets: Tensor, points: Tensor) ->
     )
 
 
-def fit(shares: dict[Path, float], start: Path | None, out: Path, steps: int, rate: float, threads: int, offset: float = 0) -> None:
-    """Draws from each shard by its share, and adds `offset` to the logits. Writes `out` and a checkpoint."""
+def fit(shares: dict[Path, float], start: Path | None, out: Path, steps: int, rate: float, threads: int) -> None:
+    """Draws from each shard by its share. Writes `out` and a checkpoint."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
@@ -107,8 +107,6 @@ def fit(shares: dict[Path, float], start: Path | None, out: Path, steps: int, ra
         mean += (loss.item() - mean) / min(step + 1, 300)
         if (step + 1) % 1000 == 0:
             print(f"{out.name}: step {step + 1} of {steps}, loss {mean:.4f}", flush=True)
-    with torch.no_grad():
-        network.head.bias[:2] += offset
     torch.save(network.state_dict(), out.with_suffix(".pt"))
     network.export(out)
 

@@ -27,8 +27,6 @@ ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = [(3, 4000, 0.01), (10, 6000, 0.008), (13, 19000, 0.007), (8, 26000, 0.005)]
 # Then with the clips: altered copies of each, the share of the examples that they give, steps and rate.
 VARIANTS, REAL_SHARE, STEPS, RATE = 70, 0.5, 14000, 0.004
-# People label objects generously, and the network learns to; this takes some of that back from its logits.
-OFFSET = -0.3
 
 
 def in_parallel(jobs: Iterable[Callable[[], object]]) -> list[object]:
@@ -70,7 +68,7 @@ def fine_tune(work: Path, base: Path, clips: list[Clip], scale: float) -> Path:
 
     outs = {fold: work / ("all.bin" if fold is None else f"without-{fold}.bin") for fold in [None, *range(FOLDS)]}
     in_parallel(
-        partial(fit, mixture(fold), base, out, round(STEPS * scale), RATE, 1, OFFSET)
+        partial(fit, mixture(fold), base, out, round(STEPS * scale), RATE, 1)
         for fold, out in outs.items()
         if not out.exists()
     )
