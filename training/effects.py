@@ -37,7 +37,7 @@ def leaves(rng: Rng, size: Size, zoom: float, onset: int) -> Effect:
     modes = np.stack([field(rng, coarse(size), zoom * log_uniform(rng, 2, 15)) for _ in range(10)]).reshape(
         2, 5, *coarse(size)
     )
-    rates, phases, calm = rng.uniform(0.1, 0.9, 5), rng.uniform(0, 7, 5), rng.uniform(0.3, 0.8)
+    rates, phases, calm = rng.uniform(0.1, 0.9, 5), rng.uniform(0, 7, 5), rng.uniform(0.05, 0.8)
 
     def apply(picture: Array, index: int) -> Array:
         wind = reach * (1 if index >= onset else calm) * np.sin(rates * index + phases) / 1.6
@@ -74,6 +74,30 @@ def branches(rng: Rng, size: Size, zoom: float, onset: int) -> Effect:
         dx, dy = (resize(floats(np.tensordot(wind, axis, 1)), size) for axis in modes)
         moved = cv2.remap(layer, x + dx, y + dy / 2, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return floats(scaled(picture, floats(1 - moved[..., 3])) + moved[..., :3])
+
+    return apply
+
+
+def strands(rng: Rng, size: Size, zoom: float, onset: int) -> Effect:
+    """Webs, cables or stalks with leaves, which come into view and sway in place."""
+    count, along, free = int(rng.integers(1, 5)), np.linspace(0, 1, 24)[:, None], rng.random() < 0.4
+    turns, reach = rng.uniform(0, 7, count), zoom * log_uniform(rng, 1.5, 12)
+    axes = np.c_[np.cos(turns), np.sin(turns)]
+    centres, lengths = rng.random((count, 2)) * size[::-1], size[0] * rng.uniform(0.4, 2, count)
+    rates, phases = rng.uniform(0.1, (0.5, 1.2), (count, 2)), rng.uniform(0, 7, (count, 2))
+    width, softness = max(1, round(zoom * log_uniform(rng, 1, 7))), zoom * log_uniform(rng, 0.5, 3)
+    tone = np.full(3, 255, np.float32) if rng.random() < 0.6 else colour(rng, 25) * 0.6
+    opacity, leaves = rng.uniform(0.35, 1), rng.normal(0, 3 * zoom, (24, 2)) * (free and rng.random() < 0.6)
+
+    def apply(picture: Array, index: int) -> Array:
+        cover = np.zeros(size, np.uint8)
+        for axis, centre, length, swing in zip(axes, centres, lengths, np.sin(rates * index + phases).sum(1)):
+            bend = reach * swing / 1.5 * (along**2 if free else np.sin(np.pi * along))
+            points = centre + (along - 0.5) * length * axis + bend * axis[::-1] * (1, -1)
+            cv2.polylines(cover, [(16 * points).astype(np.int32)], False, (255,), width, cv2.LINE_AA, 4)
+            for x, y in (points + leaves)[8:].astype(int).tolist() if leaves.any() else []:
+                cv2.circle(cover, (x, y), round(2 * zoom), (255,), -1)
+        return picture + scaled(tone - picture, blur(floats(cover), softness) * (opacity / 255 * (index >= onset)))
 
     return apply
 
@@ -269,7 +293,10 @@ def sensor(rng: Rng, size: Size, zoom: float, onset: int) -> Effect:
 
 Maker = Callable[[Rng, Size, float, int], Effect]
 # Each with the share of scenes that have it.
-BEHIND: list[tuple[Maker, float]] = [(daylight, 0.14), (sky, 0.07), (leaves, 0.12), (water, 0.1), (branches, 0.12)]
+BEHIND: list[tuple[Maker, float]] = [
+    (daylight, 0.14), (sky, 0.07), (leaves, 0.12), (water, 0.1), (branches, 0.12), (strands, 0.12),
+]  # fmt: skip
+OVER_CLIPS: list[tuple[Maker, float]] = [(daylight, 0.15), (strands, 0.1)]
 IN_FRONT: list[tuple[Maker, float]] = [
     (clouds, 0.08), (sunshine, 0.12), (lamps, 0.1), (beam, 0.1), (bands, 0.05), (exposure, 0.12), (fog, 0.03),
     (precipitation, 0.11), (refocus, 0.05), (monochrome, 0.25), (sensor, 1),

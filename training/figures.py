@@ -97,7 +97,7 @@ def lump(rng: Rng) -> Shape:
 
 def clothing(rng: Rng, side: int, ground: Array) -> Array:
     """Often close to the colour of the `ground`, and often plain."""
-    size, vividness = (min(side, 160),) * 2, log_uniform(rng, 3, 60)
+    size, vividness = (min(side, 160),) * 2, log_uniform(rng, 3, 80)
     cloth = np.zeros((*size, 3), np.float32) + colour(rng, vividness) * rng.choice([0.35, 1, 1])
     if rng.random() < 0.3:
         cloth[:] = ground + rng.choice([-1, 1]) * log_uniform(rng, 8, 45) + rng.normal(0, 3, 3)
@@ -151,9 +151,11 @@ class Figure:
         self.size = log_uniform(rng, least, self.frame[0] * [1.5, 1.3, 0.6, 1.4][kind])
         if rng.random() < (0.7 if calm else 0.4):
             self.size = self.frame[0] * rng.uniform(0.15, [1.1, 0.8, 0.4, 0.6][kind])
+        if not calm and rng.random() < 0.06:  # right in front of the lens
+            self.size = self.frame[0] * rng.uniform(1.2, 2.8)
         self.side, self.stands, self.faces_path = int(1.25 * self.size) + 14, kind == 0, kind == 2
         self.tilt, self.pace = rng.normal(0, [0.04, 0.3, 0, 1][kind]), rng.uniform(0.1, 0.5)
-        self.shutter = 0.5 * (rng.random() < (0.6 if calm else 0.33))
+        self.shutter = rng.uniform(0.3, 0.7) * (rng.random() < (0.6 if calm else 0.33))
 
         time, seen = np.arange(frames + 1), int(rng.integers(min(train + 5, frames - 1), frames))
         speed = min(log_uniform(rng, 0.01, 0.12) * (self.size + 15 * zoom), 8 * zoom)

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from effects import BEHIND, IN_FRONT, Effect, Maker, daylight
+from effects import BEHIND, IN_FRONT, OVER_CLIPS, Effect, Maker
 from figures import Figure, Sun, add_figures
 from textures import Array, Rng, Size, blur, floats, log_uniform, place
 
@@ -114,7 +114,7 @@ class Stage:
             picked = (pair for pair in zip(makers, onsets) if rng.random() < pair[0][1] ** (2 if calm else 1))
             return [maker(rng, size, zoom, int(onset)) for (maker, _), onset in picked]
 
-        self.rng, self.behind, self.in_front = rng, chosen([(daylight, 0.15)] if real else BEHIND), chosen(IN_FRONT)
+        self.rng, self.behind, self.in_front = rng, chosen(OVER_CLIPS if real else BEHIND), chosen(IN_FRONT)
         count = rng.choice([0, 0, 1, 2] if real else [0, 1, 1, 2, 2, 3, 3, 4, 5, 7])
         count = rng.integers(3, 7) if calm else count
         entries = [0 if rng.random() < 0.15 else train for _ in range(count)]
@@ -166,7 +166,7 @@ class Stage:
 
 def rendered(rng: Rng, calm: bool) -> Footage:
     """A `calm` scene has many people and little else going on, to teach outlines and shadows."""
-    cell = int(rng.choice([2, 4, 6], p=[0.4, 0.2, 0.4] if calm else [0.78, 0.12, 0.1]))
+    cell = int(rng.choice([2, 4, 6], p=[0.2, 0.2, 0.6] if calm else [0.78, 0.12, 0.1]))
     size, zoom, train = (
         (GRID[0] * cell, GRID[1] * cell),
         cell / 2 * rng.uniform(0.7, 1.2),

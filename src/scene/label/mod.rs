@@ -1,11 +1,15 @@
 //! From scores to labels: the support among the cells, and the mask and matte at full size.
 
+#![expect(clippy::needless_range_loop, reason = "counted loops over vectors unroll into registers")]
+
+mod features;
 mod pixels;
 #[cfg(test)]
 mod tests;
 
+pub use features::pixel_features;
 use itertools::izip;
-pub use pixels::{label_pixels, pixel_features};
+pub use pixels::label_pixels;
 
 use self::pixels::ALL_OUT;
 use super::model::{Estimate, Score};

@@ -31,13 +31,13 @@ fn pixel_features_are_their_formulas() {
     let (model, estimate) = scene(6, &frame);
     let (found, grid, cells) =
         (pixel_features(&model, &estimate, frame.picture()), model.grid, channels(&estimate.frame));
-    // With no cues, the object's colour is the plain mean of the nine cells, and its contrast is 1.
-    for (y, x) in iproduct!(6..SIZE.1 - 6, 6..SIZE.0 - 6) {
+    // With no cues, the object's colour is the plain mean of the 25 cells, and its contrast is 1.
+    for (y, x) in iproduct!(12..SIZE.1 - 12, 12..SIZE.0 - 12) {
         let mean = |plane: usize| {
-            iproduct!(y / 6 - 1..y / 6 + 2, x / 6 - 1..x / 6 + 2)
+            iproduct!(y / 6 - 2..y / 6 + 3, x / 6 - 2..x / 6 + 3)
                 .map(|(y, x)| cells[plane][y * grid.width + x])
                 .sum::<f32>()
-                / 9.0
+                / 25.0
         };
         let place = |plane: usize| if plane == 0 { (x, y) } else { (x & !1, y & !1) };
         let seen = |plane: usize| f32::from(wall(plane, place(plane).1, place(plane).0));
@@ -60,7 +60,7 @@ fn pixel_features_are_their_formulas() {
 
 #[test]
 fn a_pixel_is_classified_by_the_bilinear_mix_of_the_nearest_cells() {
-    for cell in [2, 6, 10] {
+    for cell in [2, 4, 6, 10] {
         let frame = image(|plane, x, y| wall(plane, y, x));
         let (model, mut estimate) = scene(cell, &frame);
         let (grid, values) = (model.grid, random(6 * model.grid.len(), 8.0));

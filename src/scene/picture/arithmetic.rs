@@ -30,6 +30,24 @@ pub fn clamp(value: f32, low: f32, high: f32) -> f32 {
 /// Sixteen cells or pixels, for the kernels that the compiler does not vectorise by itself.
 pub type Vector<S> = fearless_simd::f32x16<S>;
 
+/// The `N` values from `at` on, which may have wrapped below 0. Those outside the plane are 0.
+#[inline(always)]
+pub fn window<T: Copy + Default, const N: usize>(plane: &[T], at: usize) -> [T; N] {
+    #[cold]
+    fn partly<T: Copy + Default, const N: usize>(plane: &[T], at: usize) -> [T; N] {
+        std::array::from_fn(|lane| plane.get(at.wrapping_add(lane)).copied().unwrap_or_default())
+    }
+    // Both arms give a reference, so that the values are loaded straight from the plane.
+    let spare;
+    *match plane.get(at..at.wrapping_add(N)).and_then(<[T]>::first_chunk) {
+        Some(values) => values,
+        None => {
+            spare = partly(plane, at);
+            &spare
+        }
+    }
+}
+
 /// The softsign: from −1 to 1, passing ½ at `scale`.
 #[inline(always)]
 pub fn squash<S: Simd>(value: Vector<S>, scale: impl SimdInto<Vector<S>, S>) -> Vector<S> {

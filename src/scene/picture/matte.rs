@@ -6,8 +6,8 @@ use itertools::izip;
 
 use super::{Mask, Shift};
 
-/// Pixels on an outline are judged this many at a time.
-pub const LANES: usize = 8;
+/// The most pixels in a run.
+const LANES: usize = 8;
 
 /// The logits of the opacity of the pixels along outlines. All others are as their mask says.
 #[derive(Default)]

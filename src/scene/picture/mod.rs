@@ -14,4 +14,4 @@ mod tests;
 pub use grid::{Grid, channels, channels_mut};
 pub use image::{Canvas, Image, Picture, Plane, Shift, ZERO};
 pub use mask::{Mask, Object};
-pub use matte::{LANES, Matte};
+pub use matte::Matte;

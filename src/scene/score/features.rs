@@ -3,14 +3,16 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
+use super::layers::{Pairs, UNIT};
 use crate::scene::model::{BackgroundModel, Estimate};
-use crate::scene::picture::arithmetic::{GLARE, Vector, WHITE, squash};
+use crate::scene::picture::arithmetic::{GLARE, Vector, WHITE, squash, window};
 use crate::scene::picture::{channels, channels_mut};
 
 pub const FEATURES: usize = 16;
-/// The cells of a row are held this many at a time, a feature after another.
+pub const PAIRS: usize = FEATURES / 2;
+/// The cells of a row are held this many at a time, a pair of features after another.
 pub const BLOCK: usize = 16;
-pub type Block = [[f32; BLOCK]; FEATURES];
+pub type Block = [Pairs; PAIRS];
 
 /// Every feature of every cell, between −1 and 1. Blocks past the grid's edge, and a row that makes the number even, are 0.
 pub struct Features {
@@ -21,11 +23,7 @@ pub struct Features {
 
 impl Features {
     pub fn new(width: usize, height: usize) -> Self {
-        Self {
-            width,
-            height,
-            blocks: vec![[[0.0; BLOCK]; FEATURES]; width.div_ceil(BLOCK) * height.next_multiple_of(2)],
-        }
+        Self { width, height, blocks: vec![[Pairs::ZERO; PAIRS]; width.div_ceil(BLOCK) * height.next_multiple_of(2)] }
     }
 
     pub fn row(&self, y: usize) -> &[Block] {
@@ -34,13 +32,15 @@ impl Features {
 
     /// As features × rows × columns.
     pub fn planes(&self) -> impl Iterator<Item = f32> {
-        itertools::iproduct!(0..FEATURES, 0..self.height, 0..self.width)
-            .map(|(feature, y, x)| self.row(y)[x / BLOCK][feature][x % BLOCK])
+        itertools::iproduct!(0..FEATURES, 0..self.height, 0..self.width).map(|(feature, y, x)| {
+            f32::from((self.row(y)[x / BLOCK][feature / 2].0[x % BLOCK] >> (feature % 2 * 16)) as i16) / UNIT
+        })
     }
 
     #[cfg(test)]
     pub fn set(&mut self, feature: usize, y: usize, x: usize, value: f32) {
-        self.blocks[y * self.width.div_ceil(BLOCK) + x / BLOCK][feature][x % BLOCK] = value;
+        self.blocks[y * self.width.div_ceil(BLOCK) + x / BLOCK][feature / 2].0[x % BLOCK] |=
+            i32::from((value * UNIT).round() as i16 as u16) << (feature % 2 * 16);
     }
 
     /// Also writes the estimate's cues and residual.
@@ -111,8 +111,9 @@ fn measure<S: Simd>(simd: S, model: &BackgroundModel, estimate: &mut Estimate, b
                 squash(load(simd, &model.activity, at), 6.0),
                 squash(model_u.abs() + model_v.abs(), 16.0),
             ];
-            for index in 0..FEATURES {
-                column.simd_lt(width as f32).select(features[index], zero).store_slice(&mut block[index]);
+            let unit = column.simd_lt(width as f32).select(Vector::splat(simd, UNIT), zero);
+            for pair in 0..PAIRS {
+                block[pair] = Pairs::of(features[2 * pair] * unit, features[2 * pair + 1] * unit);
             }
             store(residual.abs(), &mut luma_cue[at..at + count]);
             store(colour, &mut colour_cue[at..at + count]);
@@ -127,17 +128,9 @@ fn gradient<S: Simd>([left, right, above, below]: [Vector<S>; 4]) -> Vector<S> {
     (right - left).abs() + (below - above).abs()
 }
 
-/// The values from `at` on, which may have wrapped below 0. Those outside the plane are 0.
 #[inline(always)]
 fn load<S: Simd>(simd: S, plane: &[f32], at: usize) -> Vector<S> {
-    #[cold]
-    fn partly(plane: &[f32], at: usize) -> [f32; BLOCK] {
-        std::array::from_fn(|lane| plane.get(at.wrapping_add(lane)).copied().unwrap_or(0.0))
-    }
-    match plane.get(at..at.wrapping_add(BLOCK)) {
-        Some(values) => Vector::from_slice(simd, values),
-        None => Vector::from_slice(simd, &partly(plane, at)),
-    }
+    Vector::simd_from(simd, window(plane, at))
 }
 
 #[inline(always)]

@@ -1,7 +1,16 @@
 //! Convolutions on small tensors. Every one is a product of a few pixels with a matrix, whose sums stay in registers.
+//!
+//! Those products are taken in 16-bit integers, of which a processor multiplies twice as many at a time.
 
-use fearless_simd::{Simd, SimdBase, SimdFloat, f32x16};
+use std::array::from_fn;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i16x32, i32x16};
+
+/// An activation of 1 is held as this, so that its integer part is precise enough to multiply.
+pub const UNIT: f32 = 512.0;
+/// The largest weight of each output is made this, which leaves room for the sums.
+const LARGEST_WEIGHT: f32 = 2047.0;
 /// Channels come in vectors of this many.
 pub const WIDE: usize = 16;
 /// Rows hold a whole number of groups of this many pixels.
@@ -89,51 +98,128 @@ impl<const C: usize> Tensor<C> {
     }
 }
 
+/// Two 16-bit integers in each word.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(align(64))]
+pub struct Pairs(pub [i32; WIDE]);
+
+impl Pairs {
+    pub const ZERO: Self = Self([0; WIDE]);
+
+    /// The integer parts of `low` and `high`, lane by lane, which must fit.
+    #[inline(always)]
+    pub fn of<S: Simd>(low: f32x16<S>, high: f32x16<S>) -> Self {
+        Self((i32x16::truncate_from(low) & 0xFFFF | i32x16::truncate_from(high) << 16).into())
+    }
+}
+
 /// A matrix with a row for each input, and a bias, that gives `C` vectors of outputs.
 #[derive(Debug, PartialEq)]
 pub struct Dense<const C: usize> {
-    pub weights: Vec<Channels<C>>,
-    pub bias: Channels<C>,
+    /// Rows 0 and 1, then 2 and 3, and so on; each output's in steps of its own.
+    pub weights: Vec<[Pairs; C]>,
+    steps: Channels<C>,
+    bias: Channels<C>,
 }
+
+pub type Sums<S, const C: usize, const P: usize> = [[i32x16<S>; C]; P];
 
 impl<const C: usize> Dense<C> {
     pub fn read(inputs: usize, values: &mut impl Iterator<Item = f32>) -> Self {
-        Self { weights: Channels::read(inputs, values), bias: Channels::read(1, values)[0] }
+        let rows = Channels::<C>::read(inputs, values);
+        let bias = Channels::read(1, &mut values.map(|bias| UNIT * bias))[0];
+        let step = |out| rows.iter().map(|row| row.get(out).abs()).fold(1e-9, f32::max) / LARGEST_WEIGHT;
+        let steps = Channels::read(1, &mut (0..C * WIDE).map(step))[0];
+        let pair = |rows: &[Channels<C>], out: usize| {
+            let [low, high] = [0, 1].map(|row| (rows[row].get(out) / steps.get(out)).round() as i32);
+            low & 0xFFFF | high << 16
+        };
+        let pairs = |rows| from_fn(|index| Pairs(from_fn(|lane| pair(rows, index * WIDE + lane))));
+        Self { weights: rows.chunks_exact(2).map(pairs).collect(), steps, bias }
     }
 
-    /// The outputs of `P` pixels with `I` vectors of channels each.
+    /// The outputs of `P` pixels with `I` vectors of channels each. `P` is even.
     #[inline(always)]
     pub fn apply<S: Simd, const I: usize, const P: usize>(
         &self,
         simd: S,
         pixels: &[Channels<I>],
     ) -> [[f32x16<S>; C]; P] {
-        let (mut sums, pixels) = ([self.bias.load(simd); P], &pixels[..P]);
-        accumulate(
-            simd,
-            &mut sums,
-            &self.weights[..I * WIDE],
-            #[inline(always)]
-            |pixel, channel| pixels[pixel].get(channel),
-        );
-        sums
+        let (mut inputs, pixels) = ([[f32x16::splat(simd, 0.0); I]; P], &pixels[..P]);
+        for pixel in 0..P {
+            inputs[pixel] = pixels[pixel].load(simd);
+        }
+        self.apply_to(simd, inputs)
+    }
+
+    #[inline(always)]
+    pub fn apply_to<S: Simd, const I: usize, const P: usize>(
+        &self,
+        simd: S,
+        inputs: [[f32x16<S>; I]; P],
+    ) -> [[f32x16<S>; C]; P] {
+        let mut sums = [[i32x16::splat(simd, 0); C]; P];
+        multiply(simd, &mut sums, &self.weights, inputs);
+        self.outputs(simd, sums)
+    }
+
+    #[inline(always)]
+    pub fn outputs<S: Simd, const P: usize>(&self, simd: S, sums: Sums<S, C, P>) -> [[f32x16<S>; C]; P] {
+        let (steps, mut outputs) = (self.steps.load(simd), [self.bias.load(simd); P]);
+        for pixel in 0..P {
+            for index in 0..C {
+                outputs[pixel][index] =
+                    f32x16::float_from(sums[pixel][index]).mul_add(steps[index], outputs[pixel][index]);
+            }
+        }
+        outputs
     }
 }
 
-/// Adds `input(pixel, k) × weights[k]` to each pixel's sums, for every k.
+/// Adds the product of each pixel's inputs and the leading rows of `weights` to its sums.
+#[inline(always)]
+fn multiply<S: Simd, const I: usize, const C: usize, const P: usize>(
+    simd: S,
+    sums: &mut Sums<S, C, P>,
+    weights: &[[Pairs; C]],
+    inputs: [[f32x16<S>; I]; P],
+) {
+    // Each holds a vector of channels for two pixels.
+    let mut packed = [[Pairs::ZERO; I]; P];
+    for pixel in 0..P / 2 {
+        for index in 0..I {
+            let first = i32x16::truncate_from(inputs[2 * pixel][index]);
+            let both = first.saturating_narrow(i32x16::truncate_from(inputs[2 * pixel + 1][index]));
+            packed[pixel][index] = Pairs(both.bitcast::<i32x16<S>>().into());
+        }
+    }
+    // Left in registers, each pair would be fetched by a shuffle, which is slower than a load.
+    let packed = std::hint::black_box(&packed);
+    accumulate(
+        simd,
+        sums,
+        &weights[..I * WIDE / 2],
+        #[inline(always)]
+        |pixel, k| packed[pixel / 2][k / (WIDE / 2)].0[pixel % 2 * WIDE / 2 + k % (WIDE / 2)],
+    );
+}
+
+/// Adds the product of the pair `input(pixel, k)` and `weights[k]` to each pixel's sums, for every k.
 #[inline(always)]
 pub fn accumulate<S: Simd, const C: usize, const P: usize>(
     simd: S,
-    sums: &mut [[f32x16<S>; C]; P],
-    weights: &[Channels<C>],
-    input: impl Fn(usize, usize) -> f32,
+    sums: &mut Sums<S, C, P>,
+    weights: &[[Pairs; C]],
+    input: impl Fn(usize, usize) -> i32,
 ) {
-    for (k, weights) in weights.iter().enumerate() {
-        let weights = weights.load(simd);
+    // In one unrolled block, the compiler would split each instruction that multiplies and adds into two.
+    for k in std::hint::black_box(0)..weights.len() {
+        let weights = &weights[k];
         for (pixel, sums) in sums.iter_mut().enumerate() {
-            let value = f32x16::splat(simd, input(pixel, k));
+            let pair: i16x32<S> = i32x16::splat(simd, input(pixel, k)).bitcast();
             for index in 0..C {
-                sums[index] = value.mul_add(weights[index], sums[index]);
+                sums[index] +=
+                    pair.pairwise_dot_product(i32x16::from_slice(simd, &weights[index].0).bitcast::<i16x32<S>>());
             }
         }
     }
@@ -149,19 +235,16 @@ pub fn down<S: Simd, const I: usize, const C: usize, const P: usize>(
 ) {
     for y in 0..coarse.height {
         for x in (0..coarse.width).step_by(P) {
-            let mut sums = [layer.bias.load(simd); P];
+            let mut sums = [[i32x16::splat(simd, 0); C]; P];
             for tap in 0..4 {
                 let pixels = &fine.row(2 * y + tap / 2)[2 * x + tap % 2..][..2 * P - 1];
-                let weights = &layer.weights[tap * I * WIDE..][..I * WIDE];
-                accumulate(
-                    simd,
-                    &mut sums,
-                    weights,
-                    #[inline(always)]
-                    |pixel, channel| pixels[2 * pixel].get(channel),
-                );
+                let mut inputs = [[f32x16::splat(simd, 0.0); I]; P];
+                for pixel in 0..P {
+                    inputs[pixel] = pixels[2 * pixel].load(simd);
+                }
+                multiply(simd, &mut sums, &layer.weights[tap * I * WIDE / 2..], inputs);
             }
-            for (out, sums) in coarse.row_mut(y)[x..x + P].iter_mut().zip(sums) {
+            for (out, sums) in coarse.row_mut(y)[x..x + P].iter_mut().zip(layer.outputs(simd, sums)) {
                 out.rectify(sums);
             }
         }
@@ -198,8 +281,8 @@ pub fn up<S: Simd, const I: usize, const C: usize, const P: usize>(
 /// A residual block with a depthwise-separable convolution: `relu(x + pointwise(depthwise 3 × 3 (x)))`.
 #[derive(Debug, PartialEq)]
 pub struct Residual<const C: usize> {
-    pub depthwise: Vec<Channels<C>>,
-    pub pointwise: Dense<C>,
+    depthwise: Vec<Channels<C>>,
+    pointwise: Dense<C>,
 }
 
 impl<const C: usize> Residual<C> {
@@ -240,11 +323,7 @@ impl<const C: usize> Residual<C> {
                 }
             }
         }
-        for pixel in 0..P {
-            out[pixel].store(sums[pixel]);
-        }
-        // Left in registers, each channel would be fetched by a shuffle, which is slower than a load.
-        let sums = self.pointwise.apply::<S, C, P>(simd, std::hint::black_box(&*out));
+        let sums = self.pointwise.apply_to(simd, sums);
         for ((out, mut sums), own) in out.iter_mut().zip(sums).zip(&input.row(y)[x..][..P]) {
             let own = own.load(simd);
             for index in 0..C {

@@ -5,10 +5,12 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, i32x16};
+use itertools::izip;
 
-use super::features::{BLOCK, FEATURES, Features};
-use super::layers::{Channels, Dense, GROUP, Residual, Tensor, WIDE, accumulate, down, up};
+use super::features::{BLOCK, FEATURES, Features, PAIRS};
+use super::layers::{Channels, Dense, GROUP, Residual, Tensor, UNIT, WIDE, accumulate, down, up};
 use crate::scene::model::{Estimate, Score};
 use crate::{Error, Result};
 
@@ -36,7 +38,7 @@ pub struct Network {
     decode_1: Residual<1>,
     /// The channels of the two cells under a pixel, in the upper row and in the lower.
     unfold: [Dense<2>; 2],
-    skip: Vec<Channels<1>>,
+    skip: Dense<1>,
     head: Dense<1>,
 }
 
@@ -83,7 +85,7 @@ impl Network {
             up_1: Dense::read(2 * WIDE, values),
             decode_1: Residual::read(values),
             unfold: [(); 2].map(|()| Dense::read(WIDE, values)),
-            skip: Channels::read(FEATURES, values),
+            skip: Dense::read(FEATURES, &mut values.by_ref().take(FEATURES * WIDE)),
             head: Dense::read(WIDE, values),
         }
     }
@@ -114,19 +116,19 @@ impl Network {
         let Activations([one, one_b], [two, two_b], [three, three_b], [four, four_b]) = activations;
         for y in 0..one.height {
             for (index, out) in one.row_mut(y).chunks_exact_mut(GROUP).take(features.row(0).len()).enumerate() {
-                let mut sums = [self.stem.bias.load(simd); GROUP];
+                let mut sums = [[i32x16::splat(simd, 0)]; GROUP];
                 for tap in 0..4 {
                     let (block, weights) =
-                        (&features.row(2 * y + tap / 2)[index], &self.stem.weights[tap * FEATURES..][..FEATURES]);
+                        (&features.row(2 * y + tap / 2)[index], &self.stem.weights[tap * PAIRS..][..PAIRS]);
                     accumulate(
                         simd,
                         &mut sums,
                         weights,
                         #[inline(always)]
-                        |pixel, feature| block[feature][2 * pixel + tap % 2],
+                        |pixel, pair| block[pair].0[2 * pixel + tap % 2],
                     );
                 }
-                for (out, sums) in out.iter_mut().zip(sums) {
+                for (out, sums) in out.iter_mut().zip(self.stem.outputs(simd, sums)) {
                     out.rectify(sums);
                 }
             }
@@ -156,7 +158,7 @@ impl Network {
             for (x, logits) in (0..).step_by(GROUP).zip(logits.chunks_exact_mut(GROUP)) {
                 for (out, [sums]) in logits.iter_mut().zip(self.covered.apply::<S, 2, GROUP>(simd, &level.row(y)[x..]))
                 {
-                    out.store([sums + bias]);
+                    out.store([sums * (1.0 / UNIT) + bias]);
                 }
             }
             for (down, row) in rows.chunks_exact_mut(features.width).enumerate() {
@@ -174,39 +176,48 @@ impl Network {
     #[inline(always)]
     fn fine<S: Simd>(&self, simd: S, features: &Features, bias: f32, level: &Tensor<1>, estimate: &mut Estimate) {
         let (width, Estimate { covered, candidates, scores, .. }) = (features.width, estimate);
-        let (mut decoded, mut hidden) = ([Channels::ZERO; GROUP / 2], [Channels::<1>::ZERO; GROUP]);
+        let biases = f32x16::from_fn(simd, |output| if output < 2 { bias } else { 0.0 });
+        // A layer is run on a whole row of tiles at a time, since one tile's layers must wait for each other.
+        let most = width.div_ceil(GROUP);
+        let (mut tiles, mut decoded) = (Vec::with_capacity(most), vec![[Channels::ZERO; GROUP / 2]; most]);
+        let mut hidden = vec![[Channels::<1>::ZERO; GROUP]; most];
         for top in (0..features.height).step_by(2) {
             let rows = top..features.height.min(top + 2);
-            for left in (0..width).step_by(GROUP) {
-                let cells = |y: usize| y * width + left..y * width + width.min(left + GROUP);
-                if !rows.clone().any(|y| covered[cells(y)].iter().fold(false, |any, &logit| any | (logit > GATE))) {
-                    continue;
-                }
-                self.decode_1.apply_at::<S, { GROUP / 2 }>(simd, level, (left / 2, top / 2), &mut decoded);
-                for y in rows.clone() {
-                    let pairs = self.unfold[y % 2].apply::<S, 1, { GROUP / 2 }>(simd, std::hint::black_box(&decoded));
-                    let mut sums = [[pairs[0][0]]; GROUP];
-                    (0..GROUP).for_each(|cell| sums[cell] = [pairs[cell / 2][cell % 2]]);
+            let cells = |y: usize, left: usize| y * width + left..y * width + width.min(left + GROUP);
+            let any_over = |logits: &[f32]| logits.iter().fold(false, |any, &logit| any | (logit > GATE));
+            tiles.clear();
+            tiles.extend((0..width).step_by(GROUP).filter(|&x| rows.clone().any(|y| any_over(&covered[cells(y, x)]))));
+            for (&left, decoded) in tiles.iter().zip(&mut decoded) {
+                self.decode_1.apply_at::<S, { GROUP / 2 }>(simd, level, (left / 2, top / 2), decoded);
+            }
+            for y in rows {
+                for (&left, decoded, hidden) in izip!(&tiles, &decoded, &mut hidden) {
+                    let unfolded = self.unfold[y % 2].apply::<S, 1, { GROUP / 2 }>(simd, decoded);
                     let (block, half) = (&features.row(y)[left / BLOCK], left / GROUP % 2 * GROUP);
+                    let mut sums = [[i32x16::splat(simd, 0)]; GROUP];
                     accumulate(
                         simd,
                         &mut sums,
-                        &self.skip[..FEATURES],
+                        &self.skip.weights[..PAIRS],
                         #[inline(always)]
-                        |cell, feature| block[feature][half + cell],
+                        |cell, pair| block[pair].0[half + cell],
                     );
-                    for (out, sums) in hidden.iter_mut().zip(sums) {
-                        out.rectify(sums);
+                    let skipped = self.skip.outputs(simd, sums);
+                    for cell in 0..GROUP {
+                        hidden[cell].rectify([skipped[cell][0] + unfolded[cell / 2][cell % 2]]);
                     }
-                    let outputs = self.head.apply::<S, 1, GROUP>(simd, std::hint::black_box(&hidden));
-                    for (out, sums) in hidden.iter_mut().zip(outputs) {
-                        out.store(sums);
+                }
+                for hidden in &mut hidden[..tiles.len()] {
+                    let outputs = self.head.apply::<S, 1, GROUP>(simd, hidden);
+                    for cell in 0..GROUP {
+                        hidden[cell].store([outputs[cell][0].mul_add(1.0 / UNIT, biases)]);
                     }
-                    for (score, Channels([out])) in scores[cells(y)].iter_mut().zip(&hidden) {
-                        *score =
-                            Score { logit: out[0] + bias, classifier: [out[1] + bias, out[2], out[3], out[4], out[5]] };
+                }
+                for (&left, outputs) in tiles.iter().zip(&hidden) {
+                    for (score, Channels([out])) in scores[cells(y, left)].iter_mut().zip(outputs) {
+                        *score = Score { logit: out[0], classifier: [out[1], out[2], out[3], out[4], out[5]] };
                     }
-                    candidates.extend(cells(y));
+                    candidates.extend(cells(y, left));
                 }
             }
         }

@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 use itertools::iproduct;
 
 use super::features::{FEATURES, Features};
-use super::layers::{Channels, Dense, Residual, Tensor, WIDE, down, up};
+use super::layers::{Channels, Dense, Residual, Tensor, UNIT, WIDE, down, up};
 use super::network::Activations;
 use super::{Network, Scorer};
 use crate::scene::model::Estimate;
@@ -23,7 +23,7 @@ fn values(count: usize) -> impl Iterator<Item = f32> {
 }
 
 fn tensor<const C: usize>(width: usize, height: usize) -> Tensor<C> {
-    let (mut tensor, mut values) = (Tensor::new(width, height), values(width * height * C * WIDE));
+    let (mut tensor, mut values) = (Tensor::new(width, height), values(width * height * C * WIDE).map(|it| UNIT * it));
     (0..height).for_each(|y| tensor.row_mut(y)[..width].copy_from_slice(&Channels::read(width, &mut values)));
     tensor
 }
@@ -33,23 +33,28 @@ fn at<const C: usize>(tensor: &Tensor<C>, x: usize, y: usize, channel: usize) ->
     if x < tensor.width && y < tensor.height { tensor.row(y)[x].get(channel) } else { 0.0 }
 }
 
-fn product<const C: usize>(layer: &Dense<C>, output: usize, input: impl Fn(usize) -> f32) -> f32 {
-    layer.bias.get(output) + layer.weights.iter().enumerate().map(|(k, row)| row.get(output) * input(k)).sum::<f32>()
+/// One of `outputs`, from a matrix that ends with its bias.
+fn product(matrix: &[f32], outputs: usize, output: usize, input: impl Fn(usize) -> f32) -> f32 {
+    let (weights, bias) = matrix.split_at(matrix.len() - outputs);
+    UNIT * bias[output] + weights.chunks(outputs).enumerate().map(|(k, row)| row[output] * input(k)).sum::<f32>()
 }
 
+/// To within the rounding of the inputs to integers.
 #[track_caller]
 fn equals<const C: usize>(found: &Tensor<C>, plain: impl Fn(usize, usize, usize) -> f32) {
     for (y, x, channel) in iproduct!(0..found.height, 0..=found.width, 0..C * WIDE) {
         let expected = if x < found.width { plain(x, y, channel) } else { 0.0 };
-        assert!((found.row(y)[x].get(channel) - expected).abs() < 1e-3, "at {x}, {y}, {channel}");
+        assert!((found.row(y)[x].get(channel) - expected).abs() < 0.05 * UNIT, "at {x}, {y}, {channel}");
     }
 }
 
 #[test]
 fn each_layer_is_its_formula() {
     let (fine, coarse) = (tensor::<2>(13, 7), tensor::<3>(7, 4));
-    let (downward, upward) = (Dense::<3>::read(128, &mut values(9999)), Dense::<2>::read(48, &mut values(9998)));
-    let block = Residual::<2>::read(&mut values(9997));
+    let [downs, ups, taps, points] = [129 * 48, 49 * 32, 9 * 32, 33 * 32].map(|count| Vec::from_iter(values(count)));
+    let downward = Dense::<3>::read(128, &mut downs.iter().copied());
+    let upward = Dense::<2>::read(48, &mut ups.iter().copied());
+    let block = Residual::<2>::read(&mut taps.iter().chain(&points).copied());
     for level in levels() {
         let (mut halved, mut added, mut filtered) = (Tensor::new(7, 4), tensor::<2>(13, 7), Tensor::new(13, 7));
         dispatch!(level, simd => {
@@ -58,15 +63,14 @@ fn each_layer_is_its_formula() {
             block.apply::<_, 4>(simd, &fine, &mut filtered);
         });
         equals(&halved, |x, y, out| {
-            product(&downward, out, |k| at(&fine, 2 * x + k / 32 % 2, 2 * y + k / 64, k % 32)).max(0.0)
+            product(&downs, 48, out, |k| at(&fine, 2 * x + k / 32 % 2, 2 * y + k / 64, k % 32)).max(0.0)
         });
-        equals(&added, |x, y, out| at(&fine, x, y, out) + product(&upward, out, |k| at(&coarse, x / 2, y / 2, k)));
+        equals(&added, |x, y, out| at(&fine, x, y, out) + product(&ups, 32, out, |k| at(&coarse, x / 2, y / 2, k)));
         equals(&filtered, |x, y, out| {
             let tap = |tap: usize, k| {
-                block.depthwise[tap].get(k) * at(&fine, (x + tap % 3).wrapping_sub(1), (y + tap / 3).wrapping_sub(1), k)
+                taps[32 * tap + k] * at(&fine, (x + tap % 3).wrapping_sub(1), (y + tap / 3).wrapping_sub(1), k)
             };
-            (at(&fine, x, y, out) + product(&block.pointwise, out, |k| (0..9).map(|index| tap(index, k)).sum()))
-                .max(0.0)
+            (at(&fine, x, y, out) + product(&points, 32, out, |k| (0..9).map(|index| tap(index, k)).sum())).max(0.0)
         });
     }
 }
@@ -90,7 +94,8 @@ fn the_network_gives_what_pytorch_gives() {
         for (cell, (covered, score)) in estimate.covered.iter().zip(&estimate.scores).enumerate() {
             let logits = [*covered, score.logit, score.classifier[0]].map(|logit| logit - bias);
             for (plane, found) in logits.iter().chain(&score.classifier[1..]).enumerate() {
-                assert!((found - reference[plane * width * height + cell]).abs() < 2e-3, "output {plane} at {cell}");
+                let expected = reference[plane * width * height + cell];
+                assert!((found - expected).abs() < 0.1, "output {plane} at {cell} is {found}, not {expected}");
             }
         }
     }
@@ -143,7 +148,10 @@ fn features_are_their_formulas() {
             squash(model.activity[cell], 6.0),
             squash(back[1][cell].abs() + back[2][cell].abs(), 16.0),
         ];
-        assert!((0..FEATURES).all(|index| (found[index * count + cell] - plain[index]).abs() < 1e-4), "at {x}, {y}");
+        assert!(
+            (0..FEATURES).all(|index| (found[index * count + cell] - plain[index]).abs() < 1.1 / UNIT),
+            "at {x}, {y}"
+        );
         assert!(
             (0..3).all(|cue| (estimate.cues[cue * count + cell] - [residual.abs(), colour, texture][cue]).abs() < 1e-3)
         );
