@@ -4,7 +4,7 @@ PYTHON_TOOLS = target/python/bin
 .PHONY: demo test build lint bench deb samples weights packages
 
 demo: build ## Separate a sample into plaza_separated/
-	target/release/reprocs separate sample_videos/plaza.mp4 --train 200 --overwrite
+	target/release/reprocs separate sample_videos/plaza.mp4 --overwrite
 
 test: ## Run every test
 	@scripts/system-packages libtiff-tools strace

@@ -131,13 +131,14 @@ class Sun:
     def random(rng: Rng, zoom: float) -> "Sun":
         depth = rng.uniform(0.1, 0.75) * (rng.random() < 0.75) * (1 + rng.uniform(-0.03, 0.15) * floats([-1, 0, 1]))
         length, softness = rng.uniform(0.1, 0.8) * rng.choice([-1, 1]), zoom * log_uniform(rng, 0.5, 7)
-        if rng.random() < 0.3:  # full sun
+        if rng.random() < 0.4:  # full sun
             depth, softness = (
-                rng.uniform(0.5, 0.8) * (1 + rng.uniform(-0.03, 0.1) * floats([-1, 0, 1])),
+                rng.uniform(0.4, 0.8) * (1 + rng.uniform(-0.03, 0.1) * floats([-1, 0, 1])),
                 zoom * rng.uniform(0.5, 1.6),
             )
         halo, reflection = rng.uniform(0.08, (0.45, 0.35)) * (rng.random(2) < (0.45, 0.2))
-        return Sun(rng.normal(0, 0.9), length, floats(depth), softness, halo, reflection)
+        lean = rng.normal(0, 3 if rng.random() < 0.3 else 0.9)  # a low sun
+        return Sun(lean, length, floats(depth), softness, halo, reflection)
 
 
 class Figure:
@@ -145,7 +146,7 @@ class Figure:
 
     def __init__(self, rng: Rng, ground: Array, zoom: float, first: int, train: int, frames: int, calm: bool) -> None:
         self.frame: Size = ground.shape[:2]
-        kind = rng.choice(4, p=[0.6, 0.2, 0.1, 0.1] if calm else [0.4, 0.17, 0.2, 0.23])
+        kind = rng.choice(4, p=[0.6, 0.2, 0.1, 0.1] if calm else [0.35, 0.25, 0.18, 0.22])
         self.shape = [person, vehicle, animal, lump][kind](rng)
         least = [9 * zoom, 8 * zoom, 5 + 2 * zoom, 3 + zoom][kind]
         self.size = log_uniform(rng, least, self.frame[0] * [1.5, 1.3, 0.6, 1.4][kind])
@@ -203,12 +204,11 @@ class Figure:
         """Along the ground from its feet, or beside it if it is low."""
         feet, low = self.side / 2 + 0.48 * self.size, 0.35 * self.size
         upright = [[1, -sun.lean, left + sun.lean * feet], [0, sun.length, top + (1 - sun.length) * feet]]
-        beside = [[1, 0, left + low * sun.lean], [0, 1, top + low * abs(sun.length)]]
-        casts = (
-            [upright]
-            if self.stands
-            else [beside, [[1, -sun.lean / 2, left + sun.lean * (self.side / 4 + low / 2)], [0, 1, top + low / 4]]]
-        )
+        # Stepping along the light joins the shadow to whatever casts it.
+        steps = np.linspace(0, 1, 2 + int(2 * abs(sun.lean)))[1:]
+        beside = [[[1, 0, left + step * low * sun.lean], [0, 1, top + step * low * abs(sun.length)]] for step in steps]
+        sheared = [[1, -sun.lean / 2, left + sun.lean * (self.side / 4 + low / 2)], [0, 1, top + low / 4]]
+        casts = [upright] if self.stands else [*beside, sheared]
         return floats(np.maximum.reduce([cv2.warpAffine(cover, floats(cast), self.frame[::-1]) for cast in casts]))
 
     def reflect(self, picture: Array, cover: Array, left: int, top: int, strength: float) -> Array:

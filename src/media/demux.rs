@@ -1,6 +1,7 @@
 //! The frames of a container's main video stream, as its decoder gives them.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,7 +22,8 @@ const MOST_FAILURES: usize = 1000;
 /// Keyframes further apart than this are not waited for, since the packets between them are held.
 pub const MOST_HELD: usize = 2000;
 /// No frame is stored further than this from its place in time.
-const MOST_REORDERED: usize = 32;
+pub const MOST_REORDERED: usize = 32;
+const SURVEYED: u64 = 200;
 /// What FFmpeg draws as video, though it is text or an icon.
 const NO_FOOTAGE: [&str; 7] = ["image2", "ico", "tty", "bin", "xbin", "adf", "idf"];
 
@@ -41,6 +43,9 @@ pub struct Demuxer {
     pub dropped: usize,
     /// Packets that were read ahead, for the decoder to take first.
     pub unfed: VecDeque<Packet>,
+    /// The packets read so far, and the keyframes among the first [`SURVEYED`].
+    pub packets: u64,
+    keyframes: u64,
     started: bool,
     ended: bool,
     /// Whether anything has been lost or patched up since this was last cleared.
@@ -102,6 +107,8 @@ impl Demuxer {
             opening: Vec::new(),
             dropped: 0,
             unfed: VecDeque::new(),
+            packets: 0,
+            keyframes: 0,
             started: false,
             ended: false,
             damaged: false,
@@ -161,9 +168,29 @@ impl Demuxer {
         None
     }
 
+    /// Decodes the next keyframe among the packets with these `numbers` by itself, and nothing before it.
+    pub fn next_keyframe(&mut self, numbers: Range<u64>) -> Option<frame::Video> {
+        let mut frame = frame::Video::empty();
+        while let Some(packet) = (self.packets + 1 < numbers.end).then(|| self.read()).flatten() {
+            if packet.is_key() && self.packets >= numbers.start {
+                self.decoder.flush();
+                let sent = self.decoder.send_packet(&packet).and_then(|()| self.decoder.send_eof());
+                if sent.and_then(|()| self.decoder.receive_frame(&mut frame)).is_ok() && !frame.has_decode_errors() {
+                    ffi::clear_unknown_colours(&mut frame);
+                    return Some(frame);
+                }
+            }
+        }
+        None
+    }
+
     /// Frames that are stored after the first keyframe but shown before it need the keyframe before.
     fn count_dropped(&mut self, first: Option<i64>) {
         self.dropped += self.opening.iter().filter(|&&stamp| Some(stamp) < first).count();
+    }
+
+    pub fn keyframe_interval(&self) -> u64 {
+        SURVEYED / self.keyframes.max(1)
     }
 
     pub fn codec(&self) -> codec::Id {
@@ -239,6 +266,8 @@ impl Demuxer {
                 Ok(()) => {
                     self.consumed =
                         u64::try_from(packet.position()).map_or(self.consumed, |at| at + packet.size() as u64);
+                    self.packets += 1;
+                    self.keyframes += u64::from(packet.is_key() && self.packets <= SURVEYED);
                     self.last_dts = packet.dts().unwrap_or(0).clamp(0, i64::MAX / 4);
                     self.damaged |= self.holes.take_before(self.consumed);
                     return Some(packet);

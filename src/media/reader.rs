@@ -1,7 +1,7 @@
 //! One reading of a video: its frames in order, each with its number and time.
 
 use std::collections::VecDeque;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use ffmpeg_next::frame;
@@ -9,7 +9,7 @@ use image::GrayImage;
 use itertools::izip;
 
 use super::clock::{Clock, DEFAULT_RATE};
-use super::demux::Demuxer;
+use super::demux::{Demuxer, MOST_REORDERED};
 use super::leap::{Early, Landing, leap};
 use super::normalise::Normaliser;
 use super::stills::Stills;
@@ -120,6 +120,54 @@ impl Reader {
         }
     }
 
+    /// The frames from one keyframe to the next, going by the opening. Every still is one.
+    pub fn keyframe_interval(&self) -> u64 {
+        if let Decoder::Container(demuxer) = &self.decoder { demuxer.keyframe_interval() } else { 1 }
+    }
+
+    /// The first frame of each stretch of `numbers`, or its first keyframe, for which nothing else is decoded.
+    /// Times, and any later reading, mean nothing after this.
+    pub fn skim(
+        &mut self,
+        numbers: impl Iterator<Item = Range<u64>> + Send,
+        keyframes_only: bool,
+    ) -> impl Iterator<Item = Result<Frame>> + Send {
+        // How far the decoder has read ahead depends on its threads, and the result must not.
+        let (unread, mut ended) = (self.tally.number + MOST_REORDERED as u64, false);
+        let frames = numbers.map_while(move |numbers| {
+            match &mut self.decoder {
+                _ if ended => return None,
+                Decoder::Container(demuxer) if keyframes_only => {
+                    let frame = demuxer.next_keyframe(numbers.start.max(unread)..numbers.end);
+                    (self.tally.number, ended) =
+                        (demuxer.packets, frame.is_none() && demuxer.packets + 1 < numbers.end);
+                    // A deinterlacer holds each frame back until the next.
+                    return Some(frame.and_then(|frame| self.normalise(Some(frame)).map(|()| self.pop()).transpose()));
+                }
+                Decoder::Container(_) => {}
+                Decoder::Stills(_) => self.pass_stills(&|number, _| number < numbers.start),
+            }
+            self.find(|frame| !frame.as_ref().is_ok_and(|frame| frame.number < numbers.start)).map(Some)
+        });
+        frames.flatten()
+    }
+
+    fn normalise(&mut self, decoded: Option<frame::Video>) -> Result<()> {
+        self.ended = decoded.is_none();
+        if let Some(frame) = &decoded {
+            // A picture that cannot be read keeps its time too.
+            (self.stamped + 1..self.tally.number).for_each(|_| _ = self.clock.tick(None));
+            self.stamped = self.tally.number;
+            self.stamps.push_back((self.tally.number, self.clock.tick(frame.timestamp())));
+        }
+        self.normaliser.push(decoded).at(&self.path, "convert the frames of").inspect_err(|_| self.ended = true)
+    }
+
+    fn pop(&mut self) -> Option<Frame> {
+        let (pixels, (number, ticks)) = self.normaliser.ready.pop_front().zip(self.stamps.pop_front())?;
+        Some(Frame { pixels, number, ticks, time: self.format.timing.seconds(ticks) })
+    }
+
     pub fn format(&self) -> &Format {
         &self.format
     }
@@ -181,19 +229,10 @@ impl Iterator for Reader {
     fn next(&mut self) -> Option<Result<Frame>> {
         while self.normaliser.ready.is_empty() && !self.ended {
             let decoded = self.first.take().or_else(|| self.decoder.next(&mut self.tally));
-            self.ended = decoded.is_none();
-            if let Some(frame) = &decoded {
-                // A picture that cannot be read keeps its time too.
-                (self.stamped + 1..self.tally.number).for_each(|_| _ = self.clock.tick(None));
-                self.stamped = self.tally.number;
-                self.stamps.push_back((self.tally.number, self.clock.tick(frame.timestamp())));
-            }
-            if let Err(error) = self.normaliser.push(decoded).at(&self.path, "convert the frames of") {
-                self.ended = true;
+            if let Err(error) = self.normalise(decoded) {
                 return Some(Err(error));
             }
         }
-        let (pixels, (number, ticks)) = self.normaliser.ready.pop_front().zip(self.stamps.pop_front())?;
-        Some(Ok(Frame { pixels, number, ticks, time: self.format.timing.seconds(ticks) }))
+        self.pop().map(Ok)
     }
 }

@@ -50,6 +50,10 @@ impl Source {
         &self.path
     }
 
+    pub fn is_pipe(&self) -> bool {
+        self.pipe.is_some()
+    }
+
     /// Starts at the first frame, or at a later one that is still `early`.
     ///
     /// Say whether you will read `again`, since a pipe must then be recorded.

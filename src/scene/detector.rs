@@ -18,7 +18,7 @@ pub struct Detector {
     pub registration: Registration,
     predictor: Predictor,
     pub scorer: Scorer,
-    pub registered: Image,
+    registered: Image,
 }
 
 impl Detector {
@@ -35,16 +35,18 @@ impl Detector {
         }
     }
 
-    /// Steps 1 and 2: splits a frame into background and foreground.
-    pub fn detect(&mut self, picture: Picture, options: &Options, matte: Option<&mut Matte>) -> Mask {
-        // The paper takes the camera to be still. This gives its measurement, M.
-        self.registration.register(&self.model, picture, &mut self.registered, &mut self.estimate);
+    /// Steps 1 and 2: splits a frame's cells into background and foreground.
+    pub fn detect(&mut self, picture: Picture, options: &Options) {
+        self.register(picture);
         self.detect_cells(options);
-        let picture = if self.estimate.shift.is_zero() { picture } else { self.registered.picture() };
-        label_pixels(&self.model, &self.estimate, picture, matte)
     }
 
-    /// The same among the cells, for a measurement that is already in the estimate.
+    /// The paper takes the camera to be still. This gives its measurement, M.
+    pub fn register(&mut self, picture: Picture) {
+        self.registration.register(&self.model, picture, &mut self.registered, &mut self.estimate);
+    }
+
+    /// The rest of them, for a measurement that is already in the estimate.
     pub fn detect_cells(&mut self, options: &Options) {
         // 1a, 1b, 1d, 2: projected ℓ1, then least squares off the previous support, give the background L̂.
         self.predict();
@@ -58,9 +60,23 @@ impl Detector {
         self.predictor.predict(&self.model, &mut self.estimate);
     }
 
+    /// The support of the frame just detected, at full size.
+    pub fn label(&self, picture: Picture, matte: Option<&mut Matte>) -> Mask {
+        label_pixels(&self.model, &self.estimate, self.registered(picture), matte)
+    }
+
     /// Step 3: projection-PCA on the frame just detected, which came `elapsed` seconds after the one before.
     pub fn learn(&mut self, picture: Picture, elapsed: f32, options: &Options) {
-        let picture = if self.estimate.shift.is_zero() { picture } else { self.registered.picture() };
+        let picture = either(&self.estimate, picture, &self.registered);
         learn(&mut self.model, &self.estimate, picture, elapsed, options);
     }
+
+    /// The frame just detected, with its shift undone.
+    pub fn registered<'a>(&'a self, picture: Picture<'a>) -> Picture<'a> {
+        either(&self.estimate, picture, &self.registered)
+    }
+}
+
+fn either<'a>(estimate: &Estimate, picture: Picture<'a>, registered: &'a Image) -> Picture<'a> {
+    if estimate.shift.is_zero() { picture } else { registered.picture() }
 }

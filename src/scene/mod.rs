@@ -20,7 +20,7 @@ mod tests;
 mod training;
 mod views;
 
-pub use model::stored::Model;
+pub use model::stored::{Memory, Model};
 pub use options::{Options, Support};
 pub(crate) use picture::Canvas;
 pub use picture::{Image, Mask, Object, Picture, Plane};

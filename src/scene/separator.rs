@@ -57,7 +57,13 @@ impl Separator {
     /// A separator that starts from `model`, at the model's own resolution. Fails if its parts do not fit together.
     pub fn from_model(model: &Model, options: &Options) -> Result<Self> {
         options.check()?;
-        Ok(Self::new(model.restore(options.rank)?, options.clone()))
+        let mut separator = Self::new(model.restore(options.rank)?, options.clone());
+        for earlier in &model.earlier {
+            let earlier = earlier.restore(options.rank)?;
+            separator.detector.model.grid.check(earlier.plate.image.picture())?;
+            separator.views.earlier.push_back(Detector::new(earlier));
+        }
+        Ok(separator)
     }
 
     /// Separates the next frame, which is shown at `time` seconds. Fails if its size is not the model's.
@@ -65,26 +71,23 @@ impl Separator {
         let Self { detector, views, options, .. } = self;
         options.check().and(detector.model.grid.check(picture))?;
         let elapsed = self.time.replace(time).map_or(0.0, |before| (time - before).max(0.0) as f32);
-        let detect = |detector: &mut Detector| {
-            let mut matte = self.wants_matte.then(|| Matte::new(detector.model.grid.cell));
-            (detector.detect(picture, options, matte.as_mut()), matte)
+        let event = match options.adapt {
+            true => views.detect(detector, picture, elapsed, options),
+            false => (detector.detect(picture, options), None).1,
         };
+        let mut matte = self.wants_matte.then(|| Matte::new(detector.model.grid.cell));
+        let mask = detector.label(picture, matte.as_mut());
 
-        let mut found = detect(detector);
-        let event = options.adapt.then(|| views.follow(detector, picture, elapsed, options)).flatten();
-        if event.is_some() {
-            found = detect(detector);
-        }
         let Detector { model, estimate, registration, .. } = &*detector;
         self.background =
             Background { plate: model.plate.clone(), cells: estimate.background[..].into(), shift: estimate.shift };
         let noise = model.noise[..model.grid.len()].iter().step_by(61);
         let is_noisy = noise.clone().sum::<f32>() > UNSTEADY_NOISE * noise.len() as f32;
-        let (unsteady, rank) = (is_noisy || registration.is_adrift(&model.grid, estimate), model.subspace().rank());
+        let (unsteady, rank) = (is_noisy || registration.is_adrift(&model.grid), model.subspace().rank());
         if options.adapt && !views.is_in_doubt() {
             detector.learn(picture, elapsed, options);
         }
-        Ok(Separation { mask: found.0, matte: found.1, background: self.background.clone(), rank, event, unsteady })
+        Ok(Separation { mask, matte, background: self.background.clone(), rank, event, unsteady })
     }
 
     /// The background of the last frame.
@@ -92,9 +95,16 @@ impl Separator {
         self.background.image()
     }
 
+    /// The empty scene as it last stood, without the shadows and the passing light of the last frame.
+    pub fn plate(&self) -> Image {
+        let BackgroundModel { plate, steady, .. } = &self.detector.model;
+        Background { plate: plate.clone(), cells: steady[..].into(), shift: self.background.shift }.image()
+    }
+
     /// The model as it stands.
     pub fn model(&self) -> Model {
-        Model::of(&self.detector.model)
+        let earlier = self.views.earlier.iter().map(|earlier| Model::of(&earlier.model)).collect();
+        Model { earlier, ..Model::of(&self.detector.model) }
     }
 
     /// For training the network: its inputs for the last frame, which was `picture`, among the cells and among the
@@ -104,8 +114,7 @@ impl Separator {
         let Detector { model, estimate, scorer, .. } = &self.detector;
         let values: ndarray::Array1<f32> = scorer.features.planes().collect();
         let shape = Ix3(values.len() / model.grid.len(), model.grid.height, model.grid.width);
-        let mut spare = model.grid.image();
-        let pixels = pixel_features(model, estimate, picture.shifted(estimate.shift, &mut spare));
+        let pixels = pixel_features(model, estimate, self.detector.registered(picture));
         (values.into_shape_with_order(shape).unwrap_or_default(), pixels, [estimate.shift.x, estimate.shift.y])
     }
 

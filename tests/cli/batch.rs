@@ -61,7 +61,7 @@ fn a_second_run_redoes_only_what_is_unfinished_and_never_passes_off_the_outdated
     let lab = with_videos(&["a.mp4", "b.mp4"]);
     lab.ok("batch in --outputs masks -o out");
     let first = stamps(&lab);
-    lab.run("batch in --outputs masks --train 200 -o out").exits(0, &["2 already done"]);
+    lab.run("batch in --outputs masks --set rank=10 -o out").exits(0, &["2 already done"]);
     lab.run("batch in --outputs masks -o out --set sensitivity=0.9")
         .exits(3, &["sensitivity was 0.5, and is now 0.9", "--overwrite", "2 outdated"]);
     assert_eq!((summary(&lab, "out"), stamps(&lab)), (vec!["a.mp4 outdated".into(), "b.mp4 outdated".into()], first));

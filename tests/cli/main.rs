@@ -1,5 +1,6 @@
 //! Tests through the real binary and real FFmpeg.
 
+mod ahead;
 mod batch;
 mod damage;
 mod docs;
@@ -8,6 +9,7 @@ mod faults;
 mod inputs;
 mod kit;
 mod matrices;
+mod memory;
 mod models;
 mod outputs;
 #[path = "../../examples/render_samples/paint.rs"]

@@ -69,7 +69,7 @@ impl Configured {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Footage")]
 pub struct Footage {
-    /// The prefix to learn the background from, in frames or as a time (8s) [default: 200, or all of a shorter clip]
+    /// The prefix to learn the background from, in frames or as a time (8s), or `all` [default: 200, and a look further on in a file]
     #[arg(long, value_name = "N")]
     train: Option<String>,
     /// The first frame (from 1) or time (90s, 1:30) to read

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::thread::Scope;
 
+use super::ahead::{HORIZON, Plan};
 use super::model_file;
 use crate::error::refuse;
 use crate::job::pipeline::{Pipeline, Timesheet};
@@ -118,7 +119,8 @@ impl<'a> Clip<'a> {
     pub fn prefix(&self, again: bool) -> Result<Prefix> {
         let mut reader = self.reader(again)?;
         let format = reader.format().clone();
-        let wanted = self.settings.train.unwrap_or(Span::Frames(DEFAULT_TRAINING));
+        let given = self.settings.train.filter(|&train| train != Span::ALL);
+        let wanted = given.unwrap_or(Span::Frames(DEFAULT_TRAINING));
         let total = Some(match wanted {
             Span::Frames(count) => count,
             Span::Seconds(seconds) => (seconds * format.rate()).ceil() as u64,
@@ -126,7 +128,9 @@ impl<'a> Clip<'a> {
 
         let (mut trainer, mut count, mut first, mut length) = (None::<Trainer>, 0, None, 0.0);
         let complete = std::thread::scope(|scope| {
-            for frame in self.pipeline(scope, format.size).source("decode", self.frames(&mut reader)) {
+            // A look ahead goes on from the very frame at which this ends.
+            let most = if let Span::Frames(count) = wanted { count as usize } else { usize::MAX };
+            for frame in self.pipeline(scope, format.size).source("decode", self.frames(&mut reader).take(most)) {
                 let frame = frame?;
                 let elapsed = frame.time - *first.get_or_insert(frame.time);
                 if matches!(wanted, Span::Seconds(seconds) if elapsed >= seconds - ROUNDING) {
@@ -146,17 +150,40 @@ impl<'a> Clip<'a> {
         })?;
 
         self.control.carry_on()?;
-        let trainer = trainer.ok_or_else(|| self.no_frames(&reader))?;
-        if !complete && self.settings.train.is_some() {
+        let mut trainer = trainer.ok_or_else(|| self.no_frames(&reader))?;
+        if !complete && given.is_some() {
             let unit = if matches!(wanted, Span::Frames(_)) { " frames" } else { "" };
             let cause = format!("--train asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
             refuse!(self.path(), "{cause}; ask for fewer, or leave --train out");
         }
-        Ok(Prefix {
-            trainer,
-            frames: count,
-            late_start: self.late_start(&reader),
-            damage: self.damage(&reader, complete.then_some(count)),
+        let (late_start, damage) = (self.late_start(&reader), self.damage(&reader, complete.then_some(count)));
+        if complete && self.looks_ahead() {
+            self.look_ahead(&mut reader, &mut trainer, count)?;
+        }
+        Ok(Prefix { trainer, frames: count, late_start, damage })
+    }
+
+    pub fn looks_ahead(&self) -> bool {
+        self.settings.train.map_or(!self.source.is_pipe(), |train| train == Span::ALL)
+    }
+
+    /// Shows the trainer frames from further on, given a reader that has passed a prefix of `done` frames.
+    fn look_ahead(&self, reader: &mut Reader, trainer: &mut Trainer, done: u64) -> Result<()> {
+        let (rate, size, (skipped, last)) = (reader.format().rate(), reader.format().size, self.bounds(reader));
+        let length = self.expected_frames(reader).or(last.map(|last| last.saturating_sub(skipped)));
+        let seconds = if self.settings.train.is_some() { f64::INFINITY } else { HORIZON * self.settings.absorb_after };
+        let plan = Plan::new(done, length, seconds, rate, reader.keyframe_interval());
+        let frames = reader.skim(plan.numbers(skipped), plan.keyframes_only);
+        std::thread::scope(|scope| {
+            let frames = frames.take_while(|_| !self.control.stopped());
+            for frame in self.pipeline(scope, size).source("decode", frames) {
+                // Whatever is wrong further on is reported when the run gets there.
+                let Ok(frame) = frame else { break };
+                self.timesheet.time("train", || trainer.push_later(frame.picture()))?;
+                let total = plan.end.map(|end| end.max(done));
+                (self.control.progress)(Progress { task: "looking ahead", done: frame.number - skipped, total });
+            }
+            self.control.carry_on()
         })
     }
 

@@ -1,5 +1,6 @@
 //! What every job on video shares.
 
+mod ahead;
 pub mod clip;
 pub mod model_file;
 pub mod region_filter;

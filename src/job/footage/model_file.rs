@@ -13,11 +13,12 @@ use zip::ZipArchive;
 use crate::error::{At, refuse};
 use crate::job::output::file::replace_file;
 use crate::media::{MOST_HEADER_BYTES, MOST_PIXELS, read_header};
-use crate::scene::{Model, Options, Separator};
+use crate::scene::{Memory, Model, Options, Separator};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: i64 = 2;
 const PLATE: [&str; 3] = ["plate_y", "plate_u", "plate_v"];
+const MEMORY_PLATE: [&str; 3] = ["memory_y", "memory_u", "memory_v"];
 const MOST_RANK: usize = *Options::RANKS.end();
 
 type Attempt<T> = Result<T, Box<dyn Cause>>;
@@ -26,13 +27,21 @@ pub fn save(path: &Path, model: &Model) -> Result<()> {
     let pack = || -> Attempt<Vec<u8>> {
         let mut archive = NpzWriter::new(Cursor::new(Vec::new()));
         archive.add_array("format_version", &arr0(FORMAT_VERSION))?;
-        archive.add_array("cell", &arr0(model.cell as i64))?;
-        archive.add_array("basis", &model.basis)?;
-        archive.add_array("energies", &model.energies)?;
-        archive.add_array("noise", &model.noise)?;
-        archive.add_array("activity", &model.activity)?;
-        archive.add_array("agreement", &arr0(model.agreement))?;
-        PLATE.iter().zip(&model.plate).try_for_each(|(name, plane)| archive.add_array(*name, plane))?;
+        for (index, view) in std::iter::once(model).chain(&model.earlier).enumerate() {
+            let name = |name: &str| format!("{}{name}", prefix(index));
+            archive.add_array(name("cell"), &arr0(view.cell as i64))?;
+            archive.add_array(name("basis"), &view.basis)?;
+            archive.add_array(name("energies"), &view.energies)?;
+            archive.add_array(name("noise"), &view.noise)?;
+            archive.add_array(name("activity"), &view.activity)?;
+            archive.add_array(name("agreement"), &arr0(view.agreement))?;
+            PLATE.iter().zip(&view.plate).try_for_each(|(own, plane)| archive.add_array(name(own), plane))?;
+            if let Some(Memory { kinds, relative, plate }) = &view.memory {
+                archive.add_array(name("memory_kinds"), kinds)?;
+                archive.add_array(name("memory_relative"), relative)?;
+                MEMORY_PLATE.iter().zip(plate).try_for_each(|(own, plane)| archive.add_array(name(own), plane))?;
+            }
+        }
         Ok(archive.finish()?.into_inner())
     };
     replace_file(path, &pack().at(path, "write")?)
@@ -57,24 +66,53 @@ pub fn load(path: &Path, size: (usize, usize), options: &Options) -> Result<Sepa
         let cause = format!("it is for frames of {width} x {height}, but the video's are {} x {}", size.0, size.1);
         refuse!(path, "{cause}; train one at that size");
     }
-    let unpack = || -> Attempt<Model> {
-        let (archive, pixels) = (&mut archive, luma.len());
-        let cell: usize = take::<i64, Ix0>(archive, "cell", 1)?.into_scalar().try_into()?;
-        let entries = 3 * width.div_ceil(cell.max(2)).max(3) * height.div_ceil(cell.max(2)).max(3);
-        let mut noise = take(archive, "noise", entries)?;
-        let activity = if version == 1 { migrate_from_1(&mut noise) } else { take(archive, "activity", entries)? };
-        Ok(Model {
-            cell,
-            basis: take(archive, "basis", MOST_RANK * entries)?,
-            energies: take(archive, "energies", MOST_RANK)?,
-            noise,
-            activity,
-            agreement: take(archive, "agreement", 1)?.into_scalar(),
-            plate: [luma, take(archive, PLATE[1], pixels)?, take(archive, PLATE[2], pixels)?],
-        })
+    let mut unpack = || -> Attempt<Model> {
+        let mut model = view(&mut archive, 0, version, size)?;
+        let count = (1..=Model::MOST_EARLIER).take_while(|&index| holds(&archive, index, "basis")).count();
+        model.earlier = (1..=count).map(|index| view(&mut archive, index, version, size)).collect::<Attempt<_>>()?;
+        Ok(model)
     };
     let model = unpack().map_err(|cause| damaged(&*cause))?;
     Separator::from_model(&model, options).map_err(|cause| damaged(&cause))
+}
+
+/// What the names of a view's arrays begin with. View 0 is the present one.
+fn prefix(view: usize) -> String {
+    if view == 0 { String::new() } else { format!("earlier_{view}_") }
+}
+
+fn holds(archive: &ZipArchive<File>, view: usize, name: &str) -> bool {
+    archive.index_for_name(&format!("{}{name}.npy", prefix(view))).is_some()
+}
+
+fn view(archive: &mut ZipArchive<File>, index: usize, version: i64, (width, height): (usize, usize)) -> Attempt<Model> {
+    let name = |name: &str| format!("{}{name}", prefix(index));
+    let planes = |archive: &mut ZipArchive<File>, names: [&str; 3]| -> Attempt<[Array2<u8>; 3]> {
+        let [y, u, v] = names.map(|own| take(archive, &name(own), width * height));
+        Ok([y?, u?, v?])
+    };
+    let cell: usize = take::<i64, Ix0>(archive, &name("cell"), 1)?.into_scalar().try_into()?;
+    let entries = 3 * width.div_ceil(cell.max(2)).max(3) * height.div_ceil(cell.max(2)).max(3);
+    let mut noise = take(archive, &name("noise"), entries)?;
+    let activity = if version == 1 { migrate_from_1(&mut noise) } else { take(archive, &name("activity"), entries)? };
+    let memory = holds(archive, index, "memory_kinds").then(|| -> Attempt<Memory> {
+        Ok(Memory {
+            kinds: take(archive, &name("memory_kinds"), entries)?,
+            relative: take(archive, &name("memory_relative"), entries)?,
+            plate: planes(archive, MEMORY_PLATE)?,
+        })
+    });
+    Ok(Model {
+        cell,
+        basis: take(archive, &name("basis"), MOST_RANK * entries)?,
+        energies: take(archive, &name("energies"), MOST_RANK)?,
+        noise,
+        activity,
+        agreement: take(archive, &name("agreement"), 1)?.into_scalar(),
+        plate: planes(archive, PLATE)?,
+        memory: memory.transpose()?,
+        earlier: Vec::new(),
+    })
 }
 
 /// Format 1 measured texture by another formula, and had no activity. On plain noise each is a fixed multiple.

@@ -40,7 +40,8 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
     let separator = clip.timesheet.time("train", || separator(prefix, settings, reader.format().size))?;
     let (log, failures) = stream(&clip, &mut reader, separator, &folder)?;
 
-    let text = Settings { train: training_frames.map(Span::Frames), ..settings.clone() }.to_toml();
+    let train = if clip.looks_ahead() { settings.train } else { training_frames.map(Span::Frames) };
+    let text = Settings { train: train.filter(|_| training_frames.is_some()), ..settings.clone() }.to_toml();
     folder.write(RUN, format!("# Repeat this run with --config {RUN}. `reprocs config` explains each key.\n{text}"))?;
 
     let stopped = control.stopped();

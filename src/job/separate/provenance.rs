@@ -6,8 +6,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::job::settings::video::DEFAULT_TRAINING;
-use crate::job::{Settings, Span};
+use crate::job::Settings;
 
 /// A file's size and time, if it has them.
 type Stamp = Option<(u64, SystemTime)>;
@@ -27,11 +26,10 @@ impl Provenance {
             let metadata = path.metadata().ok()?;
             Some((metadata.len(), metadata.modified().ok()?.max(SystemTime::UNIX_EPOCH)))
         };
-        let train = settings.train.or(Some(Span::Frames(DEFAULT_TRAINING)));
         Self {
             video: input.canonicalize().unwrap_or_default().display().to_string(),
             stamp: stamp(input),
-            settings: Settings { train, ..settings.clone() }.to_toml(),
+            settings: settings.to_toml(),
             named_files: settings.files().map(stamp).collect(),
         }
     }

@@ -67,6 +67,6 @@ pub fn stream(
     }
     let mut endings = vec![streamed, table.finish()];
     endings.extend(sinks.iter_mut().map(|(_, sink)| sink.finish()));
-    endings.extend(preview.map(|preview| preview.finish(separator.background().picture())));
+    endings.extend(preview.map(|preview| preview.finish(separator.plate().picture())));
     Ok((log, endings.into_iter().filter_map(Result::err).collect()))
 }

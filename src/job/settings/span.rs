@@ -14,6 +14,11 @@ pub enum Span {
     Seconds(f64),
 }
 
+impl Span {
+    /// The whole of a file, as `train = "all"` asks for.
+    pub const ALL: Self = Self::Seconds(f64::INFINITY);
+}
+
 impl FromStr for Span {
     type Err = String;
 
@@ -43,6 +48,7 @@ impl FromStr for Span {
 impl fmt::Display for Span {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            &Self::ALL => write!(formatter, "all"),
             Self::Frames(frames) => write!(formatter, "{frames}"),
             Self::Seconds(seconds) => write!(formatter, "{seconds}s"),
         }
@@ -71,6 +77,13 @@ fn as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
         toml::Value::Float(number) => number.to_string(),
         other => other.to_string(),
     })
+}
+
+/// A length to train on, which may be "all".
+pub(crate) fn training<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Span>, D::Error> {
+    let text = as_text(deserializer)?;
+    let span = if text.trim().eq_ignore_ascii_case("all") { Ok(Span::ALL) } else { text.parse() };
+    span.map(Some).map_err(|cause| de::Error::custom(format!("{cause}; or give \"all\"")))
 }
 
 /// Serde for a delay in seconds, which may be "never".

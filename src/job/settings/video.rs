@@ -8,7 +8,7 @@ use smart_default::SmartDefault;
 use toml::Value;
 
 use super::layering::Checked;
-use super::span::{Span, delay};
+use super::span::{Span, delay, training};
 use crate::error::in_range;
 use crate::scene::{Options, Support};
 
@@ -22,7 +22,8 @@ const MOST_TRAINING_SECONDS: f64 = 36_000.0;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The training prefix.
+    /// The training prefix, or [`Span::ALL`]. Without it, a file is also sampled further on.
+    #[serde(deserialize_with = "training")]
     pub train: Option<Span>,
     /// The first frame to separate.
     pub start: Option<Span>,
@@ -130,9 +131,9 @@ impl Settings {
 impl Checked for Settings {
     fn check(&self) -> Result<(), String> {
         match self.train {
+            None | Some(Span::ALL) => {}
             Some(Span::Frames(frames)) => in_range("train", frames, 1..=MOST_TRAINING_FRAMES)?,
             Some(Span::Seconds(seconds)) => in_range("train (in seconds)", seconds, 0.001..=MOST_TRAINING_SECONDS)?,
-            None => {}
         }
         for (key, position) in [("start", self.start), ("end", self.end)] {
             if position == Some(Span::Frames(0)) {

@@ -58,7 +58,11 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
     let (format, total) = (Reader::format(&reader).clone(), clip.expected_frames(&reader));
     let small = thumbnail_size(&format);
 
-    let prefix_key = |settings: &Settings| (settings.train.map(|train| train.to_string()), settings.resolution);
+    let prefix_key = |settings: &Settings| {
+        // With no `train`, `absorb_after` says how far to look ahead.
+        let reach = settings.train.map_or(format!("ahead {}", settings.absorb_after), |train| train.to_string());
+        (reach, settings.resolution)
+    };
     let mut prefixes: HashMap<_, Prefix> = HashMap::new();
     for settings in trials.iter().filter(|settings| settings.model.is_none()).unique_by(|settings| prefix_key(settings))
     {

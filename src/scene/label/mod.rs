@@ -23,6 +23,14 @@ const COVERED: f32 = 2.0;
 /// The least mean residual of an object, in levels. Below it the network only guesses, as at black on black.
 const LEAST_RESIDUAL: f32 = 3.0;
 
+/// Takes back all the foreground outside `allowed`, which becomes the update mask.
+pub fn confine(allowed: &[u8], Estimate { candidates, scores, support, update_mask, .. }: &mut Estimate) {
+    for &cell in candidates.iter().filter(|&&cell| allowed[cell] == 0) {
+        (scores[cell], support[cell]) = (Score::certain(-1.0), 0);
+    }
+    update_mask.copy_from_slice(allowed);
+}
+
 pub fn label_cells(grid: &Grid, estimate: &mut Estimate) {
     let Estimate { cues, covered, candidates, scores, support, update_mask, .. } = estimate;
     support.fill(0);

@@ -1,6 +1,7 @@
 //! The update of the model: Algorithm 2's step 3, and beside it the noise and the plate. Nothing else changes the model.
 
-mod ghosts;
+mod memory;
+mod stopped;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +12,9 @@ use multiversion::multiversion;
 use ndarray::ArrayView1;
 
 use super::Options;
-use super::model::{BackgroundModel, ColourStatistics, Estimate, UPDATE_INTERVAL};
+use super::model::{BackgroundModel, Estimate, REFRESH_INTERVAL, UPDATE_INTERVAL};
 use super::picture::arithmetic::{clamp, min};
+use super::picture::light::relight;
 use super::picture::{Picture, channels, channels_mut};
 
 /// Seconds over which the noise and the activity, and the short-term residual, are averaged.
@@ -20,8 +22,8 @@ const NOISE_MEMORY: f32 = 4.0;
 const SHORT_TERM_MEMORY: f32 = 0.5;
 /// A change of this many levels between updates is half gradual; one of thrice that is wholly abrupt, and counts as no more.
 const ABRUPT: f32 = 10.0;
-/// Seconds between refreshes of the plate.
-const REFRESH_INTERVAL: f32 = 0.6;
+/// The steady background follows a calm place within a refresh, and half as fast at this activity.
+const CALM: f32 = 2.0;
 /// In case an object was missed, learning takes in a residual of at most this many times the noise, plus these levels.
 const MOST_NOISE: f32 = 5.0;
 const MOST_LEVELS: f32 = 8.0;
@@ -46,21 +48,44 @@ pub fn learn(model: &mut BackgroundModel, estimate: &Estimate, registered: Pictu
         &mut model.short_term,
         &mut model.activity,
     );
-    model.usual_correlation += step / NOISE_MEMORY * (estimate.correlation - model.usual_correlation);
+    if let Some(correlation) = estimate.correlation {
+        model.usual_correlation += step / NOISE_MEMORY * (correlation - model.usual_correlation);
+    }
 
-    model.since_refresh += step;
+    model.since_refresh += elapsed;
     if model.since_refresh >= 0.95 * REFRESH_INTERVAL {
-        model.plate = Arc::new(model.plate.refreshed(&estimate.background, registered, masked));
-        model.since_refresh = 0.0;
+        model.plate = Arc::new(model.plate.refreshed(&estimate.background, registered, &disturbed(model, estimate)));
+        let elapsed = std::mem::take(&mut model.since_refresh);
+        steady(model, estimate, elapsed);
     }
 
     let mut filled = filled_in(estimate, &model.noise);
-    let cells = ghosts::find(model, estimate, elapsed, options.absorb_after);
-    adopt(model, estimate, &cells, &mut filled);
+    memory::revise(model, estimate, registered, elapsed, options.absorb_after, &mut filled);
     if model.tracker.learn(ArrayView1::from(&filled)) {
         (model.revision, model.steps) = (model.revision + 1, model.steps + 1);
-        model.usual_colours = ColourStatistics::of(&model.average());
     }
+}
+
+/// The light is followed alike everywhere, and so leaves no seam; all else more slowly the more goes on there.
+fn steady(BackgroundModel { grid, steady, activity, .. }: &mut BackgroundModel, estimate: &Estimate, elapsed: f32) {
+    let (mut lit, light_rate) = (vec![0.0; steady.len()], min(elapsed / NOISE_MEMORY, 1.0));
+    relight(grid, &estimate.background, steady, &estimate.update_mask, &mut lit);
+    for (steady, lit, background) in izip!(channels_mut(steady), channels(&lit), channels(&estimate.background)) {
+        for (steady, lit, background, activity) in izip!(steady, lit, background, &*activity) {
+            *steady += light_rate * (lit - *steady) + (background - lit) / (1.0 + (activity / CALM).powi(2));
+        }
+    }
+}
+
+/// The cells that are no good view of the scene: those that are masked, or less like it than usual, as in a blur.
+fn disturbed(model: &BackgroundModel, estimate: &Estimate) -> Vec<u8> {
+    let mut disturbed = estimate.update_mask.clone();
+    for (sizes, noise) in izip!(channels(&estimate.cues), channels(&model.noise)) {
+        for (disturbed, size, noise) in izip!(&mut disturbed, sizes, noise) {
+            *disturbed |= u8::from(*size > MOST_NOISE * noise + MOST_LEVELS);
+        }
+    }
+    disturbed
 }
 
 /// The paper's L̂ = M − Ŝ: the background where that is masked, and elsewhere the frame.
@@ -70,20 +95,6 @@ pub fn filled_in(estimate: &Estimate, noise: &[f32]) -> Vec<f32> {
         move_towards(frame, noise, &estimate.update_mask, filled);
     }
     filled
-}
-
-/// Takes what the frame shows in these cells for the background there.
-fn adopt(model: &mut BackgroundModel, estimate: &Estimate, cells: &[usize], filled: &mut [f32]) {
-    if cells.is_empty() {
-        return;
-    }
-    let entries = itertools::iproduct!(0..3, cells).map(|(channel, cell)| channel * model.grid.len() + cell);
-    let changes: Vec<(usize, f32)> =
-        entries.map(|entry| (entry, estimate.frame[entry] - estimate.low_rank[entry])).collect();
-    changes.iter().for_each(|&(entry, _)| filled[entry] = estimate.frame[entry]);
-    cells.iter().for_each(|&cell| (model.short_term[cell], model.last_residual[cell]) = (0.0, 0.0));
-    model.tracker.amend(estimate.coefficients.view(), &changes);
-    model.revision += 1;
 }
 
 #[multiversion(targets = "simd")]

@@ -12,26 +12,18 @@ const COLOURED: f32 = 0.7;
 /// Chroma below this many levels is no colour.
 const FAINT: f32 = 2.5;
 
-#[derive(Clone, Copy)]
-pub struct ColourStatistics {
-    brightness: f32,
-    coloured: f32,
-}
-
-impl ColourStatistics {
-    pub fn of(vector: &[f32]) -> Self {
+/// Whether `frame` is in quite another light than the `usual` vector, going by the cells that are not `masked`.
+pub fn is_other_light(frame: &[f32], usual: &[f32], masked: &[u8]) -> bool {
+    let sample: Vec<usize> =
+        (0..masked.len()).step_by((masked.len() / 500) | 1).filter(|&cell| masked[cell] == 0).collect();
+    let [(brightness, coloured), (usual_brightness, usually_coloured)] = [frame, usual].map(|vector| {
         let [y, u, v] = channels(vector);
-        let sample = (0..y.len()).step_by((y.len() / 500) | 1);
-        let mean = |value: &dyn Fn(usize) -> f32| sample.clone().map(value).sum::<f32>() / sample.len() as f32;
-        Self {
-            brightness: GLARE + mean(&|cell| y[cell].max(0.0)),
-            coloured: mean(&|cell| f32::from(u[cell].abs() + v[cell].abs() > FAINT)),
-        }
-    }
-
-    pub fn is_unlike(self, usual: Self) -> bool {
-        let faded = self.coloured < GREY && usual.coloured > 10.0 * GREY;
-        let bloomed = usual.coloured < GREY && self.coloured > COLOURED;
-        faded || bloomed || (self.brightness / usual.brightness).ln().abs() > DIMMED.ln()
-    }
+        let brightness: f32 = sample.iter().map(|&cell| GLARE + y[cell].max(0.0)).sum();
+        let coloured = sample.iter().filter(|&&cell| u[cell].abs() + v[cell].abs() > FAINT).count();
+        (brightness, coloured as f32 / sample.len() as f32)
+    });
+    let faded = coloured < GREY && usually_coloured > 10.0 * GREY;
+    let bloomed = usually_coloured < GREY && coloured > COLOURED;
+    // What little is left in view is mostly the fringe of what hides the rest.
+    sample.len() > 50 && (faded || bloomed || (brightness / usual_brightness).ln().abs() > DIMMED.ln())
 }

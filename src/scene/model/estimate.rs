@@ -21,8 +21,9 @@ pub struct Score {
 pub struct Estimate {
     // register
     pub shift: Shift,
-    /// How well the frame matches the model's edges: near 1 for the same view, near 0 for another.
-    pub correlation: f32,
+    /// How well the frame matches the model's edges: near 1 for the same view, near 0 for another. `None` if too few
+    /// of them are in view.
+    pub correlation: Option<f32>,
     /// The frame's vector, with the shift undone.
     pub frame: Vec<f32>,
 
@@ -63,7 +64,7 @@ impl Estimate {
         let planes = |count: usize| vec![0.0; count * grid.len()];
         Self {
             shift: Shift::default(),
-            correlation: 1.0,
+            correlation: None,
             frame: planes(3),
             coefficients: Array1::zeros(0),
             low_rank: planes(3),

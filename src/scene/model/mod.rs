@@ -3,15 +3,17 @@
 mod colour;
 mod estimate;
 mod plate;
+pub mod replaced;
 pub mod stored;
 
 use std::sync::Arc;
 
-pub use colour::ColourStatistics;
+pub use colour::is_other_light;
 pub use estimate::{CUES, Estimate, PIXEL_FEATURES, Score};
 use ndarray::s;
 pub use plate::Plate;
 
+use self::replaced::Replaced;
 use super::picture::Grid;
 use crate::subspace::{Addition, Deletion, Keep, Schedule, Subspace, Tracker};
 
@@ -24,6 +26,9 @@ const MEMORY: f64 = 0.93;
 pub const OVER_NOISE: f64 = 1.3;
 /// Footage slower than five frames a second is paced by its frames, since each may show something new.
 pub const UPDATE_INTERVAL: f32 = 0.2;
+
+/// Seconds between refreshes of the plate.
+pub const REFRESH_INTERVAL: f32 = 0.6;
 
 /// All that has been learnt of one view.
 pub struct BackgroundModel {
@@ -41,10 +46,13 @@ pub struct BackgroundModel {
     /// The mean change in that residual between updates, foreground or not, and the residual at the last one.
     pub activity: Vec<f32>,
     pub last_residual: Vec<f32>,
-    pub ages: Ages,
+    pub history: History,
+    /// What was there before, once any place has been replaced.
+    pub replaced: Option<Replaced>,
     /// How well frames usually match the model's edges, which is poorly on water or a blank wall.
     pub usual_correlation: f32,
-    pub usual_colours: ColourStatistics,
+    /// The background without what passes: shadows, swings of exposure, objects that were missed.
+    pub steady: Vec<f32>,
     /// The empty scene at full size. Frames on their way to an encoder share it.
     pub plate: Arc<Plate>,
     /// Seconds since the subspace, and the plate, last took a frame.
@@ -52,13 +60,14 @@ pub struct BackgroundModel {
     pub since_refresh: f32,
 }
 
-/// How long each cell has been foreground.
-pub struct Ages {
-    /// Its luma when it last changed.
-    pub held: Vec<f32>,
-    /// Seconds without a change, and at all.
-    pub still: Vec<f32>,
-    pub covered: Vec<f32>,
+/// What has been seen at each cell since it last became foreground.
+pub struct History {
+    /// The seconds since then.
+    pub ages: Vec<f32>,
+    /// The seconds for which its region had an object's outline, less those for which it had none.
+    pub evidence: Vec<f32>,
+    /// The greatest area that its region has had since something last left it.
+    pub areas: Vec<f32>,
 }
 
 impl BackgroundModel {
@@ -71,9 +80,9 @@ impl BackgroundModel {
             deletion: Deletion::Fading { memory: MEMORY, keep: Keep { most: rank, floor: 1.0, over_median: 0.0 } },
         };
         let (grid, plane) = (plate.grid, || vec![0.0; plate.grid.len()]);
-        Self {
+        let model = Self {
             grid,
-            usual_colours: ColourStatistics::of(&average(&subspace)),
+            steady: Vec::new(),
             tracker: Tracker::new(subspace, schedule),
             revision: 0,
             steps: 0,
@@ -81,26 +90,25 @@ impl BackgroundModel {
             short_term: plane(),
             activity: plane(),
             last_residual: plane(),
-            ages: Ages { held: plane(), still: plane(), covered: plane() },
+            history: History { ages: plane(), evidence: plane(), areas: plane() },
+            replaced: None,
             usual_correlation: 0.0,
             plate,
             since_update: 0.0,
-            since_refresh: f32::INFINITY,
-        }
+            since_refresh: REFRESH_INTERVAL,
+        };
+        Self { steady: model.average(), ..model }
     }
 
     pub fn subspace(&self) -> &Subspace<f32> {
         self.tracker.subspace()
     }
 
+    /// The average frame, which lies along the leading direction because nothing is centred.
     pub fn average(&self) -> Vec<f32> {
-        average(self.subspace())
+        let Subspace { basis, energies } = self.subspace();
+        let Some((leading, energy)) = basis.outer_iter().zip(energies).next() else { return vec![0.0; basis.ncols()] };
+        let luma = leading.slice(s![..basis.ncols() / 3]).sum();
+        (&leading * (energy.sqrt() as f32).copysign(luma)).into_raw_vec_and_offset().0
     }
-}
-
-/// The average frame, which lies along the leading direction because nothing is centred.
-fn average(Subspace { basis, energies }: &Subspace<f32>) -> Vec<f32> {
-    let Some((leading, energy)) = basis.outer_iter().zip(energies).next() else { return vec![0.0; basis.ncols()] };
-    let luma = leading.slice(s![..basis.ncols() / 3]).sum();
-    (&leading * (energy.sqrt() as f32).copysign(luma)).into_raw_vec_and_offset().0
 }

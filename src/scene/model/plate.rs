@@ -7,7 +7,7 @@ use multiversion::multiversion;
 use crate::scene::picture::arithmetic::rounded;
 use crate::scene::picture::enlarger::{Between, Enlarger};
 use crate::scene::picture::filters::filter_3x3;
-use crate::scene::picture::{Canvas, Grid, Image, Picture, channels};
+use crate::scene::picture::{Canvas, Grid, Image, Picture, ZERO, channels};
 
 /// A cell's pixels average about this many sightings.
 const SIGHTINGS: u8 = 6;
@@ -80,6 +80,21 @@ impl Plate {
             }
         }
         grid.sample(self.image.picture(), &mut self.cells);
+    }
+
+    /// Exchanges a cell's pixels with those of `other`.
+    pub fn exchange(&mut self, cell: usize, other: &mut Image) {
+        let mut sums = [(0.0, 0.0); 3];
+        for (index, y, columns) in self.grid.pixels(cell) {
+            let own = &mut self.image.row_mut(index, y)[columns.clone()];
+            own.swap_with_slice(&mut other.row_mut(index, y)[columns]);
+            sums[index].0 += own.iter().map(|&pixel| f32::from(pixel) - f32::from(ZERO[index])).sum::<f32>();
+            sums[index].1 += own.len() as f32;
+        }
+        for (index, (sum, count)) in sums.into_iter().enumerate().filter(|(_, (_, count))| *count > 0.0) {
+            self.cells[index * self.grid.len() + cell] = sum / count;
+        }
+        self.sightings[cell] = 1;
     }
 
     /// Draws the plate in the light of the vector `background`.

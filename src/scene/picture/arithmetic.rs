@@ -61,14 +61,8 @@ pub fn rounded(value: f32) -> i16 {
     (value + 12_582_912.0).to_bits() as i16
 }
 
-/// The size of a difference in Y, U and V.
+/// The distance between two colours.
 #[inline(always)]
-pub fn distance([y, u, v]: [f32; 3]) -> f32 {
-    weighed([y.abs(), u.abs(), v.abs()])
-}
-
-/// The sum of a value for Y, U and V, each at its worth.
-#[inline(always)]
-pub fn weighed([y, u, v]: [f32; 3]) -> f32 {
-    y + CHROMA_WORTH * (u + v)
+pub fn between(a: [f32; 3], b: [f32; 3]) -> f32 {
+    (a[0] - b[0]).abs() + CHROMA_WORTH * ((a[1] - b[1]).abs() + (a[2] - b[2]).abs())
 }

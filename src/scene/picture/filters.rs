@@ -3,6 +3,18 @@
 use itertools::izip;
 use multiversion::multiversion;
 
+use super::arithmetic::between;
+use super::channels;
+
+/// The distance between two vectors' colours at each cell.
+#[multiversion(targets = "simd")]
+pub fn distances(a: &[f32], b: &[f32], out: &mut [f32]) {
+    let (a, b) = (channels(a), channels(b));
+    for (out, y, u, v, other_y, other_u, other_v) in izip!(out, a[0], a[1], a[2], b[0], b[1], b[2]) {
+        *out = between([*y, *u, *v], [*other_y, *other_u, *other_v]);
+    }
+}
+
 /// Combines each cell's 3 × 3 neighbourhood with an associative `join`. Edges repeat.
 #[multiversion(targets = "simd")]
 pub fn filter_3x3<T: Copy, F: Fn(T, T) -> T>(plane: &[T], width: usize, join: F, out: &mut [T]) {

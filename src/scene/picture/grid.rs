@@ -75,6 +75,24 @@ impl Grid {
         }
     }
 
+    /// A cell's pixels: for each row of each plane, the plane, the row and the columns.
+    pub fn pixels(self, cell: usize) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
+        (0..3).flat_map(move |index| {
+            let (side, scale) = (self.cell_in(index), self.cell / self.cell_in(index));
+            let span = |at: usize, end: usize| {
+                (at * side).min(end.div_ceil(scale))..((at + 1) * side).min(end.div_ceil(scale))
+            };
+            let columns = span(cell % self.width, self.frame.0);
+            span(cell / self.width, self.frame.1).map(move |y| (index, y, columns.clone()))
+        })
+    }
+
+    pub fn copy_cell(self, from: Picture, cell: usize, to: &mut Image) {
+        for (index, y, columns) in self.pixels(cell) {
+            to.row_mut(index, y)[columns.clone()].copy_from_slice(&from.planes[index].row(y)[columns]);
+        }
+    }
+
     /// The stretches of cells that a camera moved by `shift` does not show.
     pub fn unseen(self, shift: Shift) -> impl Iterator<Item = Range<usize>> {
         let edge = move |offset: isize, count: usize| {
@@ -92,6 +110,12 @@ impl Grid {
 pub fn channels(vector: &[f32]) -> [&[f32]; 3] {
     let cells = vector.len() / 3;
     [0, 1, 2].map(|index| &vector[index * cells..][..cells])
+}
+
+/// A cell's Y, U and V in a vector.
+#[inline]
+pub fn colour(vector: &[f32], cell: usize) -> [f32; 3] {
+    channels(vector).map(|plane| plane[cell])
 }
 
 /// [`channels`], to write to.

@@ -109,6 +109,11 @@ impl Image {
         Picture::wrap(self.width, self.height, [0, 1, 2].map(plane))
     }
 
+    pub(crate) fn row_mut(&mut self, plane: usize, y: usize) -> &mut [u8] {
+        let width = plane_size(self.width, self.height, plane).0;
+        &mut self.planes[plane][y * width..][..width]
+    }
+
     /// The pixels, to draw on.
     pub(crate) fn canvas(&mut self) -> Canvas<'_> {
         let (width, half) = (self.width, self.width.div_ceil(2));

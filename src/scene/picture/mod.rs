@@ -5,6 +5,7 @@ pub mod enlarger;
 pub mod filters;
 pub mod grid;
 mod image;
+pub mod light;
 mod mask;
 mod matte;
 pub mod regions;

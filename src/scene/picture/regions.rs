@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::Grid;
+
 /// Neighbouring cells or pixels in one row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
@@ -68,6 +70,25 @@ pub fn regions(runs: Vec<Run>) -> Vec<Vec<Run>> {
 /// Every cell of a region, as an index into a plane of this width.
 pub fn cells(region: &[Run], width: usize) -> impl Iterator<Item = usize> + Clone {
     region.iter().flat_map(move |run| run.span(width))
+}
+
+/// Pairs of cells just inside and outside the ones of `plane` within a region. Those on the outline itself are
+/// mixtures, so each is one further on. The grid's own edge is no outline.
+pub fn outline(grid: &Grid, plane: &[u8], region: &[Run]) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for (x, y) in region.iter().flat_map(|run| run.x.clone().map(|x| (x, run.y))) {
+        let at = |dx: isize, dy: isize| {
+            y.saturating_add_signed(dy).min(grid.height - 1) * grid.width
+                + x.saturating_add_signed(dx).min(grid.width - 1)
+        };
+        for (dx, dy) in [(-1, 0), (1, 0), (0, -1), (0, 1)].into_iter().filter(|_| plane[at(0, 0)] == 1) {
+            if plane[at(dx, dy)] == 0 {
+                let inside = if plane[at(-dx, -dy)] == 1 { at(-dx, -dy) } else { at(0, 0) };
+                pairs.push((inside, at(2 * dx, 2 * dy)));
+            }
+        }
+    }
+    pairs
 }
 
 /// The number of cells or pixels in a region.

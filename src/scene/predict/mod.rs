@@ -1,6 +1,5 @@
 //! The background that the subspace predicts for a frame: ReProCS's projected ℓ1 step on a sample of entries.
 
-mod light;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +8,7 @@ use multiversion::multiversion;
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::model::{BackgroundModel, Estimate};
+use super::picture::light::relight;
 use super::picture::{channels, channels_mut};
 use crate::subspace::{Prior, Projector, Subspace, Thresholds};
 
@@ -76,7 +76,7 @@ impl Predictor {
                 add_scaled((wanted - std::mem::replace(drawn, *wanted)) as f32, direction, low_rank);
             }
         }
-        light::relight(grid, frame, low_rank, update_mask, background);
+        relight(grid, frame, low_rank, update_mask, background);
         // What a shifted frame does not show is a missing entry.
         for (frame, background) in izip!(channels_mut(frame), channels(background)) {
             grid.unseen(*shift).for_each(|cells| frame[cells.clone()].copy_from_slice(&background[cells]));

@@ -16,7 +16,9 @@ use crate::subspace::{Projector, Thresholds};
 
 /// One landmark is taken from each tile of a grid this many tiles wide and high.
 const TILES: usize = 18;
+/// The reference needs this many, and a frame must leave this many in view.
 const FEWEST_LANDMARKS: usize = 40;
+const FEWEST_VISIBLE: usize = 12;
 /// A difference across two cells, in levels, below which its direction means little.
 const FAINT_EDGE: f32 = 4.0;
 const LEAST_EDGE: f32 = 10.0;
@@ -34,6 +36,7 @@ struct Landmark {
     x: usize,
     y: usize,
     direction: [f32; 2],
+    is_visible: bool,
 }
 
 #[derive(Clone)]
@@ -43,7 +46,7 @@ pub struct Registration {
     motion: Projector<f32>,
     pub shift: Shift,
     /// How well the last frame matched the reference: near 1 for the same view, near 0 for another.
-    correlation: f32,
+    pub correlation: f32,
     /// The model's steps when the landmarks were taken.
     steps: u64,
 }
@@ -66,8 +69,12 @@ impl Registration {
             let [across, down] = edge(cells[index]);
             [-0.5 * across, -0.5 * down, luma[cells[index]], 1.0][term]
         });
-        let landmark =
-            |&cell: &usize| Landmark { x: cell % grid.width, y: cell / grid.width, direction: unit(edge(cell)) };
+        let landmark = |&cell: &usize| Landmark {
+            x: cell % grid.width,
+            y: cell / grid.width,
+            direction: unit(edge(cell)),
+            is_visible: true,
+        };
         let landmarks = cells.iter().map(landmark).collect();
         Self { landmarks, motion: Projector::new(motion), shift: Shift::default(), correlation: 1.0, steps: 0 }
     }
@@ -87,8 +94,18 @@ impl Registration {
         if self.steps != model.steps {
             *self = Self { shift: self.shift, ..Self::of(model) };
         }
+        self.hide(&model.grid, &estimate.update_mask);
         self.align(&model.grid, picture, registered, &mut estimate.frame);
-        (estimate.shift, estimate.correlation) = (self.shift, self.correlation);
+        (estimate.shift, estimate.correlation) = (self.shift, self.can_see().then_some(self.correlation));
+    }
+
+    /// Leaves out the landmarks that are `masked`, which cannot be expected to agree.
+    pub fn hide(&mut self, grid: &Grid, masked: &[u8]) {
+        self.landmarks.iter_mut().for_each(|at| at.is_visible = masked[at.y * grid.width + at.x] == 0);
+    }
+
+    fn can_see(&self) -> bool {
+        self.can_tell() && self.landmarks.iter().filter(|at| at.is_visible).count() >= FEWEST_VISIBLE
     }
 
     /// Whether the reference has enough edges to say anything.
@@ -97,13 +114,9 @@ impl Registration {
     }
 
     /// Whether the last frame could not be brought into place, or only at the end of the reach.
-    /// Landmarks that are `masked` cannot be expected to agree.
-    pub fn is_adrift(&self, grid: &Grid, Estimate { update_mask: masked, .. }: &Estimate) -> bool {
+    pub fn is_adrift(&self, grid: &Grid) -> bool {
         let furthest = self.shift.x.unsigned_abs().max(self.shift.y.unsigned_abs());
-        let visible = self.landmarks.iter().filter(|at| masked[at.y * grid.width + at.x] == 0).count() as f32;
-        self.can_tell()
-            && (self.correlation * (self.landmarks.len() as f32) < CREDIBLE * visible
-                || furthest >= reach(grid) * grid.cell)
+        self.can_see() && (self.correlation < CREDIBLE || furthest >= reach(grid) * grid.cell)
     }
 
     /// Finds the shift of `picture`, and writes its vector with that shift undone. `spare` is workspace.
@@ -113,7 +126,7 @@ impl Registration {
         }
         grid.sample(picture.shifted(self.shift, spare), vector);
         self.correlation = self.correlation_with(grid, vector);
-        if !self.can_tell() {
+        if !self.can_see() {
             return;
         }
         let reach = reach(grid);
@@ -166,7 +179,7 @@ impl Registration {
     fn correlations(&self, grid: &Grid, luma: &[f32], reach: usize) -> Vec<f32> {
         let side = 2 * reach + 1;
         let (mut sums, mut counts) = (vec![0.0; side * side], vec![1e-3; side * side]);
-        for landmark in &self.landmarks {
+        for landmark in self.landmarks.iter().filter(|at| at.is_visible) {
             let inside = |at: usize, count: usize| at.saturating_sub(reach).max(1)..(at + reach + 1).min(count - 1);
             let columns = inside(landmark.x, grid.width);
             for y in inside(landmark.y, grid.height) {
@@ -181,11 +194,8 @@ impl Registration {
 
     fn small_movement(&self, grid: &Grid, luma: &[f32]) -> [f32; 2] {
         let seen: Array1<f32> = self.landmarks.iter().map(|at| luma[at.y * grid.width + at.x]).collect();
-        let terms = self
-            .motion
-            .recover(seen.view(), &vec![1.0; seen.len()], Thresholds::clipping(1.5, 1.0), None)
-            .0
-            .coefficients;
+        let weights: Vec<f32> = self.landmarks.iter().map(|at| f32::from(at.is_visible)).collect();
+        let terms = self.motion.recover(seen.view(), &weights, Thresholds::clipping(1.5, 1.0), None).0.coefficients;
         [0, 1].map(|axis| (terms[axis] / terms[2].max(0.1)).clamp(-1.0, 1.0) as f32)
     }
 }

@@ -10,7 +10,7 @@ fn a_shift_is_found_and_another_view_is_told() {
         let frame =
             image(|plane, at_x, at_y| wall(plane, at_x.saturating_add_signed(-x), at_y.saturating_add_signed(-y)));
         registration.register(&model, frame.picture(), &mut registered, &mut estimate);
-        assert!(estimate.shift == Shift { x, y } && estimate.correlation > 0.8, "{:?}", estimate.shift);
+        assert!(estimate.shift == Shift { x, y } && estimate.correlation > Some(0.8), "{:?}", estimate.shift);
     }
     registration.register(
         &model,
@@ -18,5 +18,5 @@ fn a_shift_is_found_and_another_view_is_told() {
         &mut registered,
         &mut estimate,
     );
-    assert!(estimate.correlation < 0.3);
+    assert!(estimate.correlation.unwrap() < 0.3);
 }

@@ -16,8 +16,7 @@ pub use self::features::Features;
 use self::network::Activations;
 use super::model::{BackgroundModel, Estimate, Score};
 use super::picture::Grid;
-use super::picture::arithmetic::distance;
-use super::picture::channels;
+use super::picture::filters::distances;
 use super::{Options, Support};
 
 /// Over its whole range, the sensitivity setting moves the network's logits by this much.
@@ -57,9 +56,9 @@ impl Scorer {
 
 /// The step as the paper has it: T̂ = {i : |Ŝᵢ| > ω}.
 fn threshold(omega: f32, Estimate { frame, background, covered, candidates, scores, .. }: &mut Estimate) {
-    let (frame, background) = (channels(frame), channels(background));
+    distances(frame, background, covered);
     for (cell, covered, score) in izip!(0.., covered, scores) {
-        *covered = distance([0, 1, 2].map(|channel| frame[channel][cell] - background[channel][cell])) - omega;
+        *covered -= omega;
         if *covered > 0.0 {
             *score = Score::certain(1.0);
             candidates.push(cell);

@@ -1,17 +1,24 @@
-//! The initial model, from a prefix that may have people in it.
+//! The initial model, from a prefix that may have people in it, and from any later frames that can be had.
 //!
-//! The paper assumes clean training frames. Here a median gives a first background, the objects found against
-//! it are filled in, and PCA runs on the result.
+//! The paper assumes clean training frames. Here the samples' consensus gives a first background, which is patched
+//! where something was at rest. The objects found against it are filled in, and PCA runs on the result.
+
+mod consensus;
+mod patches;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 use ndarray::{Array2, ArrayView1, Axis};
 
+use self::consensus::{Consensus, add_weighted};
+use self::patches::patch;
 use super::detector::Detector;
 use super::learn::{activity_of, filled_in};
-use super::model::{BackgroundModel, CUES, OVER_NOISE, Plate};
-use super::picture::filters::{filter_3x3, quantile};
+use super::model::{BackgroundModel, CUES, OVER_NOISE, Plate, is_other_light};
+use super::picture::light::relight;
 use super::picture::{Grid, Image, Picture, Shift};
 use super::register::Registration;
 use super::{Options, Separator};
@@ -22,18 +29,27 @@ use crate::subspace::{Keep, pca, projection_pca};
 const MOST_SAMPLES: usize = 48;
 /// and one in this many of those at full size, for the plate.
 const SAMPLES_PER_PICTURE: usize = 4;
-/// Motion of this many levels halves a sample's weight in the median.
-const CALM: f32 = 2.0;
-/// The first guess at the noise is this quantile of each cue, which objects seldom reach down to, scaled up.
-const QUIET_QUANTILE: f32 = 0.35;
-const QUIET_TO_MEAN: f32 = 1.3;
-const QUIET_SAMPLES: usize = 13;
+/// A later frame is of another view if its landmarks' correlation is below this,
+const SAME_VIEW: f32 = 0.2;
+/// and is left out of PCA if more than this share of it is foreground.
+const MOST_COVER: f32 = 0.3;
 
 #[derive(Clone)]
 struct Sample {
     vector: Vec<f32>,
     shift: Shift,
     masked: Vec<u8>,
+}
+
+/// What has been made of the frames beyond the prefix.
+#[derive(Clone)]
+struct Ahead {
+    /// The prefix's background with their patches, and a picture of it.
+    background: Vec<f32>,
+    plate: Plate,
+    /// Those of the same view, in its light; and the latest of them, which may not have been kept.
+    samples: Vec<Sample>,
+    latest: Vec<f32>,
 }
 
 /// Learns a background from the first frames of a video, in memory that does not grow with their number.
@@ -44,6 +60,7 @@ pub struct Trainer {
     samples: Vec<Sample>,
     /// Every [`SAMPLES_PER_PICTURE`]th sample, registered.
     pictures: Vec<Image>,
+    ahead: Option<Ahead>,
     registration: Option<Registration>,
     spare: Image,
     seen: usize,
@@ -59,6 +76,7 @@ impl Trainer {
             options: options.clone(),
             samples: Vec::new(),
             pictures: Vec::new(),
+            ahead: None,
             registration: None,
             spare: grid.image(),
             seen: 0,
@@ -97,6 +115,47 @@ impl Trainer {
             self.pictures = std::mem::take(&mut self.pictures).into_iter().step_by(2).collect();
         }
 
+        let sample = self.sample(picture);
+        if self.registration.as_ref().is_none_or(|registration| !registration.can_tell()) {
+            self.registration = Some(Registration::new(&self.grid, &sample.vector, &vec![0.0; self.grid.len()]));
+        }
+        if self.samples.len().is_multiple_of(SAMPLES_PER_PICTURE) {
+            let mut registered = self.grid.image();
+            registered.canvas().copy(picture, sample.shift);
+            self.pictures.push(registered);
+        }
+        self.samples.push(sample);
+    }
+
+    /// Adds a frame from beyond the prefix, which may show the place of something that rested all through that.
+    pub(crate) fn push_later(&mut self, picture: Picture) -> Result<()> {
+        self.grid.check(picture)?;
+        let mut ahead = self.ahead.take().unwrap_or_else(|| {
+            let (background, latest) =
+                (self.first_background(&[]).1, self.samples[self.samples.len() - 1].vector.clone());
+            Ahead { plate: Plate::new(&self.grid, &background), background, samples: Vec::new(), latest }
+        });
+        let (grid, sample) = (self.grid, self.sample(picture));
+        let has_moved = self.registration.as_ref().is_some_and(|it| it.can_tell() && it.correlation < SAME_VIEW);
+        if !has_moved && !is_other_light(&sample.vector, &ahead.background, &sample.masked) {
+            let mut lit = vec![0.0; sample.vector.len()];
+            relight(&grid, &ahead.background, &sample.vector, &sample.masked, &mut lit);
+            let taken = patch(&grid, &lit, &ahead.latest, &mut ahead.background);
+            if taken.contains(&1) {
+                let (mut registered, mut image) = (grid.image(), grid.image());
+                registered.canvas().copy(picture, sample.shift);
+                Plate::of(&grid, registered).render(&lit, &mut image.canvas());
+                taken.iter().positions(|&taken| taken == 1).for_each(|cell| ahead.plate.exchange(cell, &mut image));
+            }
+            ahead.latest.clone_from(&lit);
+            // The prefix keeps the casting vote.
+            ahead.samples.extend((ahead.samples.len() < MOST_SAMPLES / 2).then_some(Sample { vector: lit, ..sample }));
+        }
+        self.ahead = Some(ahead);
+        Ok(())
+    }
+
+    fn sample(&mut self, picture: Picture) -> Sample {
         let grid = &self.grid;
         let (mut vector, mut masked) = (vec![0.0; 3 * grid.len()], vec![0; grid.len()]);
         match &mut self.registration {
@@ -104,44 +163,58 @@ impl Trainer {
             None => grid.sample(picture, &mut vector),
         }
         let shift = self.registration.as_ref().map_or(Shift::default(), |registration| registration.shift);
-        if self.registration.as_ref().is_none_or(|registration| !registration.can_tell()) {
-            self.registration = Some(Registration::new(grid, &vector, &vec![0.0; grid.len()]));
-        }
-        if self.samples.len().is_multiple_of(SAMPLES_PER_PICTURE) {
-            let mut registered = grid.image();
-            registered.canvas().copy(picture, shift);
-            self.pictures.push(registered);
-        }
         grid.unseen(shift).for_each(|cells| masked[cells].fill(1));
-        self.samples.push(Sample { vector, shift, masked });
+        Sample { vector, shift, masked }
+    }
+
+    /// The consensus of the prefix and these `later` samples, and that with its patches.
+    fn first_background(&self, later: &[Sample]) -> (Consensus, Vec<f32>) {
+        let samples = self.samples.iter().chain(later).map(|sample| &sample.vector[..]).collect_vec();
+        let consensus = Consensus::of(&self.grid, &samples);
+        let mut background = consensus.vector.clone();
+        for (before, sample) in samples.iter().tuple_windows() {
+            patch(&self.grid, sample, before, &mut background);
+        }
+        (consensus, background)
     }
 
     pub(super) fn learn(mut self) -> BackgroundModel {
-        let (grid, median) = (self.grid, self.calm_median());
-        let blurred = Arc::new(Plate::new(&grid, &median));
-        let mut detector =
-            Detector::new(self.model(ArrayView1::from(&median).insert_axis(Axis(0)).to_owned(), &blurred));
-        (detector.model.noise, detector.model.activity) = self.first_statistics(&mut detector);
+        let (mut later, plate) =
+            self.ahead.take().map_or((Vec::new(), None), |ahead| (ahead.samples, Some(ahead.plate)));
+        let (grid, (consensus, vector)) = (self.grid, self.first_background(&later));
+        let plate = Arc::new(plate.unwrap_or_else(|| Plate::new(&grid, &vector)));
+        let detector = |vector: &[f32]| {
+            Detector::new(self.model(ArrayView1::from(vector).insert_axis(Axis(0)).to_owned(), &plate))
+        };
+        let (statistics, mut detector) =
+            (self.first_statistics(detector(&consensus.vector), &consensus, &later), detector(&vector));
+        (detector.model.noise, detector.model.activity) = statistics;
 
-        let mut filled = Array2::zeros((self.samples.len(), 3 * grid.len()));
-        for (sample, mut filled) in izip!(&mut self.samples, filled.outer_iter_mut()) {
+        let (mut filled, count) = (Vec::new(), self.samples.len());
+        for (index, sample) in self.samples.iter_mut().chain(&mut later).enumerate() {
             // The second look fits the light without the objects that the first one found.
             sample.show(&mut detector);
             (0..2).for_each(|_| detector.detect_cells(&self.options));
-            filled.assign(&ArrayView1::from(&filled_in(&detector.estimate, &detector.model.noise)));
+            if index < count || detector.estimate.cover() < MOST_COVER {
+                filled.extend(filled_in(&detector.estimate, &detector.model.noise));
+            }
             sample.masked.copy_from_slice(&detector.estimate.update_mask);
         }
+        let filled = Array2::from_shape_vec((filled.len() / vector.len(), vector.len()), filled).unwrap_or_default();
         let BackgroundModel { noise: guess, activity, .. } = { detector }.model;
-        let noise = self.unseen_noise(&filled, guess, &blurred);
+        let noise = self.unseen_noise(&filled, guess, &plate);
 
-        let mut plate = Arc::unwrap_or_clone(blurred);
+        let mut plate = Arc::unwrap_or_clone(plate);
         for (picture, sample) in izip!(&self.pictures, self.samples.iter().step_by(SAMPLES_PER_PICTURE)) {
             plate.blend(picture.picture(), &sample.masked);
         }
         let model = BackgroundModel { noise, activity, ..self.model(filled, &Arc::new(plate)) };
-        let registration = Registration::of(&model);
-        let correlations = self.samples.iter().map(|sample| registration.correlation_with(&grid, &sample.vector));
-        BackgroundModel { usual_correlation: correlations.sum::<f32>() / self.samples.len() as f32, ..model }
+        let mut registration = Registration::of(&model);
+        let correlations = self.samples.iter().map(|sample| {
+            registration.hide(&grid, &sample.masked);
+            registration.correlation_with(&grid, &sample.vector)
+        });
+        BackgroundModel { usual_correlation: correlations.sum::<f32>() / count as f32, ..model }
     }
 
     /// A model without noise, whose subspace is from PCA of these rows.
@@ -154,44 +227,22 @@ impl Trainer {
         BackgroundModel::new(average.joined(average.rank(), &rest), self.options.rank, noise, plate.clone())
     }
 
-    /// Each entry's median, with more weight for the samples in which its surroundings were calm.
-    fn calm_median(&self) -> Vec<f32> {
-        let (count, width) = (self.grid.len(), self.grid.width);
-        let (mut motion, mut spread) = (vec![0.0; count], vec![0.0; count]);
-        let weights: Vec<Vec<f32>> = (self.samples.iter().enumerate())
-            .map(|(index, sample)| {
-                let before = &self.samples[if index == 0 { 1.min(self.samples.len() - 1) } else { index - 1 }];
-                izip!(&mut motion, &sample.vector, &before.vector).for_each(|(motion, a, b)| *motion = (a - b).abs());
-                for _ in 0..2 {
-                    filter_3x3(&motion, width, |a, b| a + b, &mut spread);
-                    filter_3x3(&spread, width, |a, b| a + b, &mut motion);
-                }
-                let weight = |motion: f32| 1.0 / (1.0 + (motion / (9f32.powi(4) * CALM)).powi(2));
-                izip!(&motion, &sample.masked)
-                    .map(|(&motion, &unseen)| weight(motion) * (1.001 - f32::from(unseen)))
-                    .collect()
-            })
-            .collect();
-        let channel = |index: usize| {
-            let planes = izip!(&self.samples, &weights)
-                .map(|(sample, weights)| (&sample.vector[index * count..][..count], &weights[..]));
-            quantile(&planes.collect::<Vec<_>>(), 0.5)
-        };
-        (0..3).flat_map(channel).collect()
-    }
-
-    /// A first guess at the noise that objects do not inflate, and the activity.
-    fn first_statistics(&self, detector: &mut Detector) -> (Vec<f32>, Vec<f32>) {
-        let (count, mut sizes, mut activity) = (self.samples.len(), Vec::new(), vec![0.0; self.grid.len()]);
-        for (index, sample) in self.samples.iter().enumerate() {
-            let (before, cues) = (detector.estimate.residual.clone(), sample.cues(detector));
-            sizes.extend(index.is_multiple_of(count.div_ceil(QUIET_SAMPLES)).then(|| cues.to_vec()));
+    /// A first guess at the noise, and the activity, from the samples that agree on each place and so have no object there.
+    fn first_statistics(
+        &self,
+        mut detector: Detector,
+        consensus: &Consensus,
+        later: &[Sample],
+    ) -> (Vec<f32>, Vec<f32>) {
+        let (mut noise, mut activity) = (vec![0.0; CUES * self.grid.len()], vec![0.0; self.grid.len()]);
+        for (index, (sample, weights)) in izip!(self.samples.iter().chain(later), &consensus.weights).enumerate() {
+            let before = detector.estimate.residual.clone();
+            add_weighted(sample.cues(&mut detector), weights, &mut noise);
+            let share = f32::from(index < self.samples.len()) / self.samples.len() as f32;
             izip!(&mut activity, before, &detector.estimate.residual)
-                .for_each(|(mean, before, now)| *mean += activity_of(now - before) / count as f32);
+                .for_each(|(mean, before, now)| *mean += share * activity_of(now - before));
         }
-        let even = vec![1.0; CUES * self.grid.len()];
-        let planes: Vec<(&[f32], &[f32])> = sizes.iter().map(|sizes| (&sizes[..], &even[..])).collect();
-        (quantile(&planes, QUIET_QUANTILE).iter().map(|size| size.max(0.0) * QUIET_TO_MEAN).collect(), activity)
+        (noise, activity)
     }
 
     /// The noise of frames that a basis was not fitted to, which is what the stream will have: each half of the
