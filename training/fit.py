@@ -1,5 +1,6 @@
 """Fitting the network to shards of examples."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,14 +72,16 @@ def loss_of(network: Network, cells: Tensor, targets: Tensor, points: Tensor) ->
 
 
 def fit(shares: dict[Path, float], start: Path | None, out: Path, steps: int, rate: float, threads: int) -> None:
-    """Draws from each shard by its share. Writes `out` and a checkpoint."""
+    """Draws from each shard by its share, and writes the weights to `out`."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
     rng, shards = np.random.default_rng(steps), [np.load(path, mmap_mode="r") for path in shares]
-    network = Network().to(memory_format=torch.channels_last)
+    draw = partial(batch, rng, shards, list(shares.values()), [not path.stem.isdigit() for path in shares])
+    network = Network.load(start) if start else Network()
     if start:
-        network.load_state_dict(torch.load(start.with_suffix(".pt")))
+        network.calibrate(torch.cat([draw()[0][:, :, :60, :74].float() for _ in range(30)]))
+    network = network.train().to(memory_format=torch.channels_last)
     # Muon takes matrices, and gets much further in a short run than Adam does.
     matrices = [
         it for it in network.parameters() if it.dim() == 4 and it.shape[1] > 1 and it is not network.head.weight
@@ -91,9 +94,7 @@ def fit(shares: dict[Path, float], start: Path | None, out: Path, steps: int, ra
     )
     for step in range(steps):
         pace = rate * min((step + 1) / 100, 1, 1.5 * (1 - step / steps))
-        loss = loss_of(
-            network, *batch(rng, shards, list(shares.values()), [not path.stem.isdigit() for path in shares])
-        )
+        loss = loss_of(network, *draw())
         network.zero_grad()
         loss.backward()
         adam.param_groups[0]["lr"] = pace
@@ -107,7 +108,6 @@ def fit(shares: dict[Path, float], start: Path | None, out: Path, steps: int, ra
         mean += (loss.item() - mean) / min(step + 1, 300)
         if (step + 1) % 1000 == 0:
             print(f"{out.name}: step {step + 1} of {steps}, loss {mean:.4f}", flush=True)
-    torch.save(network.state_dict(), out.with_suffix(".pt"))
     network.export(out)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -97,10 +98,35 @@ class Network(nn.Module):
                 else:
                     yield matrix(layer) if isinstance(layer, nn.Conv2d) else matrix(layer.convolution, layer.norm)
 
+    def packed(self) -> Tensor:
+        return torch.cat([part.flatten() for part in self.matrices()])
+
     def export(self, path: Path) -> None:
-        path.write_bytes(
-            torch.cat([part.flatten() for part in self.matrices()]).detach().numpy().astype("<f4").tobytes()
-        )
+        path.write_bytes(self.packed().detach().numpy().astype("<f4").tobytes())
+
+    @staticmethod
+    def load(path: Path) -> "Network":
+        network = Network().eval()
+        # A new network's packing only moves numbers about, so its gradient moves them back.
+        network.packed().backward(torch.from_numpy(np.fromfile(path, "<f4")))
+        for name, parameter in network.named_parameters():
+            if not name.endswith("norm.weight"):
+                parameter.data.copy_(parameter.grad)
+        return network
+
+    @torch.no_grad()
+    def calibrate(self, features: Tensor) -> None:
+        """Gives a loaded network's normalisations the statistics of their inputs, and leaves its outputs the same."""
+
+        def measure(norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
+            norm.running_var, norm.running_mean = torch.var_mean(inputs[0], (0, 2, 3))
+            norm.weight.copy_(torch.sqrt(norm.running_var + norm.eps))
+            norm.bias += norm.running_mean
+
+        hooks = [it.register_forward_pre_hook(measure) for it in self.modules() if isinstance(it, nn.BatchNorm2d)]
+        self(features)
+        for hook in hooks:
+            hook.remove()
 
     def write_reference(self, path: Path) -> None:
         """The outputs for a fixed input, which a test of the Rust code must reproduce."""

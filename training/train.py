@@ -14,7 +14,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
-import torch
 
 from examples import clip_shards, render_shard
 from fit import fit
@@ -93,8 +92,7 @@ def main() -> None:
 
     weights = pretrain(options.work, options.scale)
     weights = fine_tune(options.work, weights, clips, options.scale) if clips else weights
-    network = Network()
-    network.load_state_dict(torch.load(weights.with_suffix(".pt")))
+    network = Network.load(weights)
     network.export(options.out / "weights.bin")
     network.write_reference(options.out / "reference.bin")
 
