@@ -3,8 +3,8 @@
 //! Usage: `training_loop WIDTH HEIGHT RATE TRAIN RESOLUTION [WEIGHTS]`. Without weights, the support is a threshold.
 //!
 //! Standard input has YUV 4:2:0 frames, each after a byte that says what to do. The first `TRAIN` are trained on. For
-//! a later one, `m` asks for its mask, a byte a pixel; and `f` for its shift, the number of cells down and across,
-//! the cells' features and the pixels', all as floats.
+//! a later one, `m` asks for its mask, a byte a pixel; and `f` for the canvas's height and width in cells and in
+//! pixels, the frame's pose on it, 1 for each cell that is missing, and the cells' features and the pixels', all as floats.
 
 use std::error::Error;
 use std::io::{self, Read, Write};
@@ -57,9 +57,11 @@ fn main() -> Result<(), Box<dyn Error>> {
                 output.write_all(&levels)?;
             }
             b'f' => {
-                let (cells, pixels, [x, y]) = separator.features(picture);
-                let header = [x as f32, y as f32, cells.dim().1 as f32, cells.dim().2 as f32];
-                header
+                let (cells, pixels, missing, pose) = separator.features(picture);
+                let sizes = [cells.dim().1, cells.dim().2, pixels.dim().1, pixels.dim().2].map(|count| count as f32);
+                let header =
+                    sizes.into_iter().chain(pose.map(|entry| entry as f32)).chain(missing.into_iter().map(f32::from));
+                Vec::from_iter(header)
                     .iter()
                     .chain(&cells)
                     .chain(&pixels)

@@ -1,4 +1,4 @@
-//! Splits fixed-camera video into background and foreground with ReProCS, an online robust PCA.
+//! Splits video into background and foreground with ReProCS, an online robust PCA.
 
 #![warn(missing_docs)]
 // Parts of `scene` and `subspace` serve only the jobs.

@@ -27,11 +27,13 @@ def dilated(plane: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
 def example(rng: Rng, inputs: loop.Inputs, truth: Truth, has_shadows: bool) -> Examples:
     grid, size = inputs.cells.shape[1:], inputs.pixels.shape[1:]
     cell = -(-size[0] // grid[0])
-    back = floats([[1, 0, -inputs.shift[0]], [0, 1, -inputs.shift[1]]])
+    # OpenCV counts from the centre of the first pixel.
+    pose = floats([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ inputs.pose @ floats([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
     alpha, known, shade = (
-        floats(cv2.warpAffine(plane, back, (grid[1] * cell, grid[0] * cell))) / 255
+        floats(cv2.warpPerspective(plane, pose, (grid[1] * cell, grid[0] * cell))) / 255
         for plane in (truth.alpha, truth.known, truth.shade)
     )
+    known *= 1 - inputs.missing.repeat(cell, 0).repeat(cell, 1)
 
     def mean(plane: Array) -> Array:
         return floats(cv2.resize(plane, grid[::-1], interpolation=cv2.INTER_AREA))

@@ -161,6 +161,8 @@ class Figure:
         time, seen = np.arange(frames + 1), int(rng.integers(min(train + 5, frames - 1), frames))
         speed = min(log_uniform(rng, 0.01, 0.12) * (self.size + 15 * zoom), 8 * zoom)
         speed = max(speed, self.size / 8) if first == 0 else speed
+        if not calm and rng.random() < 0.15:  # fast traffic, or few frames a second
+            speed = max(speed, self.size * rng.uniform(0.12, 0.6))
         moving = (time < seen) | (rng.random() < 0.7)
         heading = rng.uniform(0, 7) + np.cumsum(rng.normal(0, 0.03, frames + 1) + rng.normal(0, 0.015))
         steps = speed * moving[:, None] * np.c_[np.cos(heading), np.sin(heading)]
@@ -191,7 +193,9 @@ class Figure:
         ):
             return None
         step, total = self.path[index + 1] - self.path[index], np.zeros((self.side,) * 2, np.float32)
-        moments = np.linspace(-0.5, 0.5, 4) * self.shutter if self.shutter * np.hypot(*step) > 1.5 else np.zeros(1)
+        # The blur must fit the square that it is drawn in.
+        shutter = min(self.shutter, (4 + self.size / 10) / (np.hypot(*step) + 1e-3))
+        moments = np.linspace(-0.5, 0.5, 4) * shutter if shutter * np.hypot(*step) > 1.5 else np.zeros(1)
         for moment in moments:
             x, y = self.path[index] + moment * step - (left, top)
             turn = self.heading[index] if self.faces_path else self.tilt

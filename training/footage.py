@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from camera import Camera
 from effects import BEHIND, IN_FRONT, OVER_CLIPS, Effect, Maker
 from figures import Figure, Sun, add_figures
 from textures import Array, Rng, Size, blur, floats, log_uniform, place
@@ -21,6 +22,8 @@ Bytes = NDArray[np.uint8]
 # A rendered scene's size in cells.
 GRID = (96, 128)
 FOLDS = 3
+# The share of scenes in which the camera moves.
+MOVING = 0.3
 Kind = Literal["real", "calm", "troubled"]
 
 
@@ -121,34 +124,24 @@ class Stage:
         self.figures = [Figure(rng, first, zoom, entry, train, frames, calm) for entry in entries]
         self.sun = Sun.random(rng, zoom) if calm or rng.random() < 0.7 else None
         self.lens = 0 if real else rng.uniform(0, 0.9) + rng.exponential(0.15 * zoom)
-        self.shake = zoom * log_uniform(rng, 0.1, 3) * (rng.random() < 0.14 and not calm)
+        self.camera = Camera(rng, size, train * int(rng.integers(2))) if rng.random() < MOVING and not calm else None
 
     def shoot(self, index: int, picture: Array, truth: Truth, labelled: bool) -> tuple[Bytes, Truth]:
         for effect in self.behind:
             picture = effect(picture, index)
         alpha, shade = floats(truth.alpha) / 255, floats(truth.shade) / 255
         add_figures(self.figures, self.sun, index, picture, alpha, shade)
-        layers = [blur(picture, self.lens)]
-        layers += (
+        picture = blur(picture, self.lens)
+        planes = (
             [255 * blur(alpha, self.lens), np.maximum(floats(truth.known), 255 * floats(alpha > 0.5)), 255 * shade]
             if labelled
             else []
         )
-        if self.shake:
-            move = floats(
-                cv2.getRotationMatrix2D(
-                    (alpha.shape[1] / 2, alpha.shape[0] / 2), self.rng.normal(0, 0.03 * self.shake), 1
-                )
-            )
-            move[:, 2] += self.rng.normal(0, self.shake, 2)
-            layers = [
-                floats(cv2.warpAffine(layer, move, alpha.shape[::-1], borderMode=cv2.BORDER_REFLECT))
-                for layer in layers
-            ]
-        picture = layers[0]
+        if self.camera:
+            picture, planes = self.camera.view(index, picture, planes)
         for effect in self.in_front:
             picture = effect(picture, index)
-        return as_bytes(picture), Truth(*map(as_bytes, layers[1:])) if labelled else truth
+        return as_bytes(picture), Truth(*map(as_bytes, planes)) if labelled else truth
 
     def film(
         self, shots: Iterable[tuple[Array, Truth]], size: Size, wanted: set[int], worst: int

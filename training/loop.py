@@ -17,9 +17,10 @@ FEATURES, PIXEL_FEATURES = 16, 4
 
 @dataclass
 class Inputs:
-    """What the network is given for a frame, once the `shift` (x, y) has been undone."""
+    """What the network is given for a frame, which `pose` has put on the canvas; and the cells that are `missing`."""
 
-    shift: tuple[int, int]
+    pose: Array
+    missing: Array
     cells: Array
     pixels: Array
 
@@ -56,11 +57,9 @@ def inputs(footage: Footage, weights: Path | None) -> Iterator[tuple[int, Inputs
         return np.frombuffer(stream.read(4 * int(np.prod(shape))), np.float32).reshape(shape)
 
     for index, stream in replies(footage, weights, b"f", footage.truths):
-        x, y, rows, columns = map(int, read(stream, 4))
-        yield (
-            index,
-            Inputs((x, y), read(stream, FEATURES, rows, columns), read(stream, PIXEL_FEATURES, *size_of(footage))),
-        )
+        rows, columns, height, width = map(int, read(stream, 4))
+        shapes = (3, 3), (rows, columns), (FEATURES, rows, columns), (PIXEL_FEATURES, height, width)
+        yield index, Inputs(*(read(stream, *shape) for shape in shapes))
 
 
 def masks(footage: Footage, weights: Path | None) -> Iterator[Bytes]:

@@ -29,16 +29,16 @@ pub fn write_rgb(path: &Path, image: &RgbImage) -> Result<()> {
     write_file(path, file.get_ref())
 }
 
-/// A frame of `format` in RGB, scaled to `size`.
+/// A picture with the colours of `format` in RGB, scaled to `size`.
 pub fn to_rgb(picture: Picture, format: &Format, size: (usize, usize)) -> Result<RgbImage, Error> {
-    let (width, height) = format.size;
+    let (width, height) = picture.size();
     let mut frame = format.frame(Pixel::YUV420P, width as u32, height as u32);
     // Players take untagged HD for BT.709, where FFmpeg's scaler would take it for BT.601.
-    if frame.color_space() == color::Space::Unspecified && width.max(height) >= 1280 {
+    if frame.color_space() == color::Space::Unspecified && format.size.0.max(format.size.1) >= 1280 {
         frame.set_color_space(color::Space::BT709);
     }
     let planes = ffi::planes_mut(&mut frame)?.try_into().map_err(|_| Error::Bug)?;
-    Canvas { width, height, planes }.copy(picture, Default::default());
+    Canvas { width, height, planes }.copy(picture);
 
     let mut pixels = Vec::new();
     let chain = format!("scale={}:{}:flags=area+accurate_rnd+full_chroma_int,format=rgb24", size.0, size.1);

@@ -8,6 +8,7 @@ mod detector;
 mod label;
 mod learn;
 mod model;
+mod motion;
 mod options;
 mod picture;
 mod predict;
@@ -20,7 +21,8 @@ mod tests;
 mod training;
 mod views;
 
-pub use model::stored::{Memory, Model};
+pub use model::stored::{Keyframe, Memory, Model};
+pub use motion::Motion;
 pub use options::{Options, Support};
 pub(crate) use picture::Canvas;
 pub use picture::{Image, Mask, Object, Picture, Plane};

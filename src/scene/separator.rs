@@ -5,15 +5,17 @@ use ndarray::{Array3, Ix3};
 
 use super::detector::Detector;
 use super::label::pixel_features;
-use super::model::{BackgroundModel, Estimate};
-use super::picture::{Image, Mask, Matte, Picture, Shift};
+use super::learn::canvas;
+use super::model::Estimate;
+use super::picture::{Homography, Image, Mask, Matte, Picture};
 use super::render::Background;
+use super::render::panorama::panorama;
 use super::views::{Event, Views};
-use super::{Model, Options};
+use super::{Model, Motion, Options};
 use crate::Result;
 
-/// A background that is on average this many levels from the model is unsteady. A still camera's is about 1.
-const UNSTEADY_NOISE: f32 = 7.0;
+/// A moving camera's frame is unsteady when its parts are on average this many cells out of place.
+const UNSTEADY: f32 = 0.4;
 
 /// Separates a stream of frames, one at a time and with no delay. A [`Trainer`](super::Trainer) makes one.
 pub struct Separator {
@@ -34,34 +36,29 @@ pub struct Separation {
     pub rank: usize,
     /// What happened to the model at this frame, if anything.
     pub event: Option<Event>,
-    /// Whether the background as a whole fails to hold still, as when the camera pans.
+    /// How the camera has moved since the frame before.
+    pub motion: Motion,
+    /// Whether the camera moves in a way that cannot be followed, as when it travels past things that are near.
     pub unsteady: bool,
     pub(crate) matte: Option<Matte>,
     pub(crate) background: Background,
 }
 
 impl Separator {
-    pub(super) fn new(model: BackgroundModel, options: Options) -> Self {
-        let background =
-            Background { plate: model.plate.clone(), cells: model.plate.cells[..].into(), shift: Shift::default() };
-        Self {
-            detector: Detector::new(model),
-            views: Views::default(),
-            options,
-            background,
-            time: None,
-            wants_matte: false,
-        }
+    pub(super) fn new(detector: Detector, options: Options) -> Self {
+        let background = Background::new(&detector.model, &detector.model.plate.cells, detector.estimate.pose);
+        Self { detector, views: Views::default(), options, background, time: None, wants_matte: false }
     }
 
     /// A separator that starts from `model`, at the model's own resolution. Fails if its parts do not fit together.
     pub fn from_model(model: &Model, options: &Options) -> Result<Self> {
         options.check()?;
-        let mut separator = Self::new(model.restore(options.rank)?, options.clone());
+        let mut separator =
+            Self::new(Detector::new(model.restore(options.rank)?, Homography::IDENTITY), options.clone());
         for earlier in &model.earlier {
             let earlier = earlier.restore(options.rank)?;
-            separator.detector.model.grid.check(earlier.plate.image.picture())?;
-            separator.views.earlier.push_back(Detector::new(earlier));
+            separator.detector.model.frame.check(earlier.plate.image.picture())?;
+            separator.views.earlier.push_back(Detector::new(earlier, Homography::IDENTITY));
         }
         Ok(separator)
     }
@@ -69,25 +66,33 @@ impl Separator {
     /// Separates the next frame, which is shown at `time` seconds. Fails if its size is not the model's.
     pub fn push(&mut self, picture: Picture, time: f64) -> Result<Separation> {
         let Self { detector, views, options, .. } = self;
-        options.check().and(detector.model.grid.check(picture))?;
-        let elapsed = self.time.replace(time).map_or(0.0, |before| (time - before).max(0.0) as f32);
-        let event = match options.adapt {
-            true => views.detect(detector, picture, elapsed, options),
-            false => (detector.detect(picture, options), None).1,
+        options.check().and(detector.model.frame.check(picture))?;
+        let before = self.time.replace(time);
+        let elapsed = before.map_or(0.0, |before| (time - before).max(0.0) as f32);
+        let event = if options.adapt {
+            views.detect(detector, picture, elapsed, options)
+        } else {
+            detector.detect(picture, options);
+            None
         };
         let mut matte = self.wants_matte.then(|| Matte::new(detector.model.grid.cell));
         let mask = detector.label(picture, matte.as_mut());
+        if before.is_none() {
+            // The frame before the first was training's last, which may have been anywhere.
+            detector.estimate.motion = Homography::IDENTITY;
+        }
+        if !views.is_in_doubt() {
+            detector.explore(picture, elapsed);
+        }
 
-        let Detector { model, estimate, registration, .. } = &*detector;
-        self.background =
-            Background { plate: model.plate.clone(), cells: estimate.background[..].into(), shift: estimate.shift };
-        let noise = model.noise[..model.grid.len()].iter().step_by(61);
-        let is_noisy = noise.clone().sum::<f32>() > UNSTEADY_NOISE * noise.len() as f32;
-        let (unsteady, rank) = (is_noisy || registration.is_adrift(&model.grid), model.subspace().rank());
+        let Detector { model, estimate, .. } = &*detector;
+        self.background = Background::new(model, &estimate.background, estimate.pose);
+        let (motion, rank) = (Motion::of(estimate.motion, model.frame.frame), model.subspace().rank());
+        let unsteady = !model.is_at_rest(estimate.pose) && estimate.misfit > UNSTEADY;
         if options.adapt && !views.is_in_doubt() {
             detector.learn(picture, elapsed, options);
         }
-        Ok(Separation { mask, matte, background: self.background.clone(), rank, event, unsteady })
+        Ok(Separation { mask, matte, background: self.background.clone(), rank, event, motion, unsteady })
     }
 
     /// The background of the last frame.
@@ -97,30 +102,47 @@ impl Separator {
 
     /// The empty scene as it last stood, without the shadows and the passing light of the last frame.
     pub fn plate(&self) -> Image {
-        let BackgroundModel { plate, steady, .. } = &self.detector.model;
-        Background { plate: plate.clone(), cells: steady[..].into(), shift: self.background.shift }.image()
+        let Detector { model, estimate, .. } = &self.detector;
+        Background::new(model, &model.steady, estimate.pose).image()
+    }
+
+    /// All of the empty scene that is remembered, if the camera has shown much more of it than one frame.
+    pub fn panorama(&self) -> Option<Image> {
+        panorama(&self.detector.model)
     }
 
     /// The model as it stands.
     pub fn model(&self) -> Model {
-        let earlier = self.views.earlier.iter().map(|earlier| Model::of(&earlier.model)).collect();
-        Model { earlier, ..Model::of(&self.detector.model) }
+        let at_rest = |Detector { model, estimate, .. }: &Detector| match model.is_at_rest(estimate.pose) {
+            true => Model::of(model),
+            false => Model::of(&canvas::moved(model, estimate, true).0),
+        };
+        Model { earlier: self.views.earlier.iter().map(at_rest).collect(), ..at_rest(&self.detector) }
     }
 
     /// For training the network: its inputs for the last frame, which was `picture`, among the cells and among the
-    /// pixels; and the shift that was undone first.
+    /// pixels; 1 for each cell that was missing; and the frame's pose on them.
     #[doc(hidden)]
-    pub fn features(&self, picture: Picture) -> (Array3<f32>, Array3<f32>, [isize; 2]) {
-        let Detector { model, estimate, scorer, .. } = &self.detector;
+    pub fn features(&self, picture: Picture) -> (Array3<f32>, Array3<f32>, Vec<u8>, [f64; 9]) {
+        let Detector { model, estimate, scorer, registration, .. } = &self.detector;
         let values: ndarray::Array1<f32> = scorer.features.planes().collect();
         let shape = Ix3(values.len() / model.grid.len(), model.grid.height, model.grid.width);
-        let pixels = pixel_features(model, estimate, self.detector.registered(picture));
-        (values.into_shape_with_order(shape).unwrap_or_default(), pixels, [estimate.shift.x, estimate.shift.y])
+        let pixels = pixel_features(model, estimate, registration.warped.or(picture));
+        let missing =
+            izip!(&estimate.update_mask, &*estimate.occluded()).map(|(masked, occluded)| masked - occluded).collect();
+        (
+            values.into_shape_with_order(shape).unwrap_or_default(),
+            pixels,
+            missing,
+            estimate.pose.0.transpose().to_cols_array(),
+        )
     }
 
-    /// The last frame's luma in each cell of the grid, with the model's in place of any foreground.
-    pub(crate) fn uncovered_luma(&self) -> impl Iterator<Item = f32> {
+    /// The last frame's luma in each cell of its grid, with the model's in place of any foreground.
+    pub(crate) fn uncovered_luma(&self) -> Vec<f32> {
         let Estimate { update_mask, frame, background, .. } = &self.detector.estimate;
-        izip!(update_mask, frame, background).map(|(&masked, &seen, &model)| if masked == 1 { model } else { seen })
+        let luma = izip!(update_mask, frame, background)
+            .map(|(&masked, &seen, &model)| if masked == 1 { model } else { seen });
+        self.detector.in_frame(&Vec::from_iter(luma))
     }
 }

@@ -75,7 +75,7 @@ pub(super) fn eigen(symmetric: &Array2<f64>) -> (Array1<f64>, Array2<f64>) {
 }
 
 /// Solves a positive semidefinite system, with a ridge at the level of rounding. Zero if that fails.
-pub(super) fn solve(mut normal: Array2<f64>, right: &Array1<f64>) -> Array1<f64> {
+pub fn solve(mut normal: Array2<f64>, right: &Array1<f64>) -> Array1<f64> {
     normal.diag_mut().mapv_inplace(|entry| entry * (1.0 + 1e-13) + f64::MIN_POSITIVE);
     // The transpose is the same matrix, in the order that LAPACK wants.
     let factor = |normal: Array2<f64>| {

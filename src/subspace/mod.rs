@@ -26,6 +26,7 @@ mod tracker;
 mod undersampled;
 mod units;
 
+pub(crate) use blas::solve;
 pub(crate) use cleaning::clean;
 pub(crate) use cluster_pca::cluster_size;
 pub(crate) use online::Online;

@@ -157,6 +157,28 @@ impl<T: Real> Tracker<T> {
         self.amended = true;
     }
 
+    /// The tracker for other entries, which a linear `map` makes from these.
+    pub fn mapped(&self, map: impl Fn(&[T]) -> Vec<T>) -> Self {
+        let length = map(&vec![T::zero(); self.batch.ncols()]).len();
+        let rows = |matrix: &Array2<T>, count: usize| {
+            let mut mapped = Array2::zeros((matrix.nrows(), length));
+            for (row, mut mapped) in matrix.outer_iter().zip(mapped.outer_iter_mut()).take(count) {
+                mapped.assign(&Array1::from(map(&row.to_vec())));
+            }
+            mapped
+        };
+        let subspace =
+            Subspace { basis: rows(&self.subspace.basis, usize::MAX), energies: self.subspace.energies.clone() };
+        let mut tracker = Self {
+            batch: rows(&self.batch, self.filled),
+            filled: self.filled,
+            time: self.time,
+            ..Self::new(subspace, self.schedule.clone())
+        };
+        tracker.rotate(1.0, Keep::ALL, true);
+        tracker
+    }
+
     /// The energy of the newest direction, for as long as its estimate may still be poor.
     pub(super) fn fresh_energy(&self) -> f64 {
         self.fresh[0].max(self.fresh[1])

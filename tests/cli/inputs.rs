@@ -347,7 +347,7 @@ fn times_count_from_the_first_sound_and_through_a_pause_of_hours() {
         "-f lavfi -i sine=d=5 -itsoffset 2 -i clip.mkv -c:a flac {H264} -fps_mode passthrough late.mkv"
     ));
     lab.ok("separate late.mkv --start 2.4s -o late");
-    assert!(lab.text("late/frames.csv").contains("event\n11,2.400000,"));
+    assert!(lab.text("late/frames.csv").contains("zoom\n11,2.400000,"));
 
     let pause = "-vf setpts=PTS+gte(N\\,30)*14400/TB -fps_mode passthrough -video_track_timescale 90000";
     lab.ffmpeg(&format!("-i clip.mkv {pause} {H264} paused.mp4"));

@@ -75,6 +75,14 @@ impl Lab {
         String::from_utf8(self.bytes(name)).unwrap()
     }
 
+    /// The cells of a CSV file's column.
+    #[track_caller]
+    pub fn column<T: std::str::FromStr<Err: std::fmt::Debug>>(&self, file: &str, name: &str) -> Vec<T> {
+        let mut table = csv::Reader::from_path(self.path(file)).unwrap();
+        let index = table.headers().unwrap().iter().position(|header| header == name).unwrap();
+        table.records().map(|row| row.unwrap()[index].parse().unwrap()).collect()
+    }
+
     pub fn json(&self, name: &str) -> serde_json::Value {
         serde_json::from_str(&self.text(name)).unwrap()
     }

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod batch;
+mod camera;
 mod damage;
 mod docs;
 mod evaluate;

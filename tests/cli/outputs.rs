@@ -135,12 +135,6 @@ fn at_lossless_quality_the_exact_split_is_the_source_pixel_for_pixel() {
 fn unsuitable_footage_gets_a_warning_and_suitable_footage_none() {
     let (lab, _) = Lab::with_clip();
     assert!(!lab.ok("separate clip.mkv").err.contains("warning"));
-    for speed in [0.6, 5.0] {
-        lab.film("pan.mp4", 200, 1.5, H264, |time| {
-            Shot::new(SIZE, |x, y| wall(x + speed * time, y + 0.4 * speed * time))
-        });
-        lab.run("separate pan.mp4 --train 50 --overwrite").exits(0, &["warning", "fixed camera"]);
-    }
     lab.film("crowd.mp4", 300, 1.5, H264, |time| {
         with_block(Shot::new(SIZE, wall), [(9.0 * (time - 35.0)).min(20.0), 0.0], [84.0, 120.0], cloth)
     });

@@ -46,14 +46,7 @@ fn shows_background(lab: &Lab, frames: Range<usize>, scene: impl Fn(f32, f32) ->
 }
 
 fn events(lab: &Lab) -> Vec<String> {
-    let table = lab.text("out/frames.csv");
-    table
-        .lines()
-        .skip(1)
-        .filter_map(|row| row.rsplit(',').next())
-        .filter(|event| !event.is_empty())
-        .map(String::from)
-        .collect()
+    lab.column("out/frames.csv", "event").into_iter().filter(|event: &String| !event.is_empty()).collect()
 }
 
 #[test]
@@ -162,8 +155,8 @@ fn a_shaking_camera_is_steadied() {
 }
 
 #[test]
-fn a_knocked_camera_retrains_and_says_so() {
-    let turned = |x: f32, y: f32| wall(x + 33.0, y + 26.0);
+fn a_camera_that_is_knocked_far_retrains_and_says_so() {
+    let turned = |x: f32, y: f32| wall(x + 103.0, y + 76.0);
     let lab = holds(0.93, 160..200, 2.0, |time| {
         if time < EVENT { room(time) } else { with_walker(Shot::new(SIZE, turned), time, cloth) }
     });

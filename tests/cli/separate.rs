@@ -28,7 +28,9 @@ fn a_run_writes_every_output_for_every_frame() {
         (&"complete".into(), &60.into(), &20.into())
     );
     let table = lab.text("clip_separated/frames.csv");
-    assert!(table.starts_with("frame,time,foreground,rank,event\n1,0.000000,0.000000,"));
+    assert!(table.starts_with(
+        "frame,time,foreground,rank,event,camera_x,camera_y,camera_roll,camera_zoom\n1,0.000000,0.000000,"
+    ));
     assert!(table.lines().last().unwrap().starts_with("60,2.360000,0.06"), "{table}");
 }
 

@@ -23,7 +23,7 @@ use reprocs::{Error, Result};
 static VERSION: LazyLock<String> =
     LazyLock::new(|| format!("{} (FFmpeg {})", env!("CARGO_PKG_VERSION"), ffmpeg_version()));
 
-/// Splits fixed-camera video into background, foreground and masks.
+/// Splits video into background, foreground and masks.
 #[derive(Parser)]
 #[command(name = "reprocs", version = VERSION.as_str(), max_term_width = 100, after_help = "\
 Start with:

@@ -13,7 +13,7 @@ use zip::ZipArchive;
 use crate::error::{At, refuse};
 use crate::job::output::file::replace_file;
 use crate::media::{MOST_HEADER_BYTES, MOST_PIXELS, read_header};
-use crate::scene::{Memory, Model, Options, Separator};
+use crate::scene::{Keyframe, Memory, Model, Options, Separator};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: i64 = 2;
@@ -40,6 +40,13 @@ pub fn save(path: &Path, model: &Model) -> Result<()> {
                 archive.add_array(name("memory_kinds"), kinds)?;
                 archive.add_array(name("memory_relative"), relative)?;
                 MEMORY_PLATE.iter().zip(plate).try_for_each(|(own, plane)| archive.add_array(name(own), plane))?;
+            }
+            for (number, Keyframe { pose, plate, statistics, unknown }) in (1..).zip(&view.keyframes) {
+                let name = |own: &str| name(&in_keyframe(number, own));
+                archive.add_array(name("pose"), pose)?;
+                archive.add_array(name("statistics"), statistics)?;
+                archive.add_array(name("unknown"), unknown)?;
+                PLATE.iter().zip(plate).try_for_each(|(own, plane)| archive.add_array(name(own), plane))?;
             }
         }
         Ok(archive.finish()?.into_inner())
@@ -81,18 +88,36 @@ fn prefix(view: usize) -> String {
     if view == 0 { String::new() } else { format!("earlier_{view}_") }
 }
 
+fn in_keyframe(number: usize, name: &str) -> String {
+    format!("keyframe_{number}_{name}")
+}
+
 fn holds(archive: &ZipArchive<File>, view: usize, name: &str) -> bool {
     archive.index_for_name(&format!("{}{name}.npy", prefix(view))).is_some()
 }
 
 fn view(archive: &mut ZipArchive<File>, index: usize, version: i64, (width, height): (usize, usize)) -> Attempt<Model> {
     let name = |name: &str| format!("{}{name}", prefix(index));
-    let planes = |archive: &mut ZipArchive<File>, names: [&str; 3]| -> Attempt<[Array2<u8>; 3]> {
-        let [y, u, v] = names.map(|own| take(archive, &name(own), width * height));
-        Ok([y?, u?, v?])
-    };
     let cell: usize = take::<i64, Ix0>(archive, &name("cell"), 1)?.into_scalar().try_into()?;
     let entries = 3 * width.div_ceil(cell.max(2)).max(3) * height.div_ceil(cell.max(2)).max(3);
+    // A keyframe's margin is a cell at least, so even in the smallest frames it has under nine times their area.
+    let planes = |archive: &mut ZipArchive<File>, names: [&str; 3]| -> Attempt<[Array2<u8>; 3]> {
+        let [y, u, v] =
+            names.map(|own| take(archive, &name(own), 9 * width.max(cell.min(256)) * height.max(cell.min(256))));
+        Ok([y?, u?, v?])
+    };
+    let count =
+        (1..=Model::MOST_KEYFRAMES).take_while(|&number| holds(archive, index, &in_keyframe(number, "pose"))).count();
+    let keyframe = |number: usize| -> Attempt<Keyframe> {
+        let name = |own: &str| name(&in_keyframe(number, own));
+        Ok(Keyframe {
+            pose: take(archive, &name("pose"), 9)?,
+            statistics: take(archive, &name("statistics"), 12 * entries)?,
+            unknown: take(archive, &name("unknown"), 3 * entries)?,
+            plate: planes(archive, PLATE.map(|own| in_keyframe(number, own)).each_ref().map(String::as_str))?,
+        })
+    };
+    let keyframes = (1..=count).map(keyframe).collect::<Attempt<_>>()?;
     let mut noise = take(archive, &name("noise"), entries)?;
     let activity = if version == 1 { migrate_from_1(&mut noise) } else { take(archive, &name("activity"), entries)? };
     let memory = holds(archive, index, "memory_kinds").then(|| -> Attempt<Memory> {
@@ -111,6 +136,7 @@ fn view(archive: &mut ZipArchive<File>, index: usize, version: i64, (width, heig
         agreement: take(archive, &name("agreement"), 1)?.into_scalar(),
         plate: planes(archive, PLATE)?,
         memory: memory.transpose()?,
+        keyframes,
         earlier: Vec::new(),
     })
 }

@@ -1,5 +1,7 @@
 //! The user's limits on what counts as foreground. They trim the masks only, so the background stays clean.
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::error::refuse;
 use crate::job::Settings;
@@ -7,7 +9,7 @@ use crate::media::read_mask;
 use crate::scene::{Mask, Separation};
 
 pub struct RegionFilter {
-    watched: Option<Mask>,
+    watched: Option<Arc<Mask>>,
     least_area: usize,
 }
 
@@ -30,7 +32,10 @@ impl RegionFilter {
             let heeded = Mask::of_levels(width, &levels, 1..=1);
             watched.get_or_insert_with(|| heeded.clone()).keep_within(&heeded);
         }
-        Ok(Self { watched, least_area: (settings.min_object_area * (width * height) as f64).ceil() as usize })
+        Ok(Self {
+            watched: watched.map(Arc::new),
+            least_area: (settings.min_object_area * (width * height) as f64).ceil() as usize,
+        })
     }
 
     pub fn apply(&self, mut separation: Separation) -> Separation {

@@ -80,8 +80,8 @@ fn backgrounds(input: &Path, settings: &Settings, control: &Control) -> Result<(
     let (mut vectors, mut tally) = (None::<Array2<f64>>, Tally::default());
     for frame in clip.frames(&mut reader).take(MOST_STEPS) {
         let frame = frame?;
-        tally.add(&separator.push(frame.picture(), frame.time)?);
-        let luma: Vec<f64> = separator.uncovered_luma().map(f64::from).collect();
+        tally.add(&frame, &separator.push(frame.picture(), frame.time)?);
+        let luma: Vec<f64> = separator.uncovered_luma().into_iter().map(f64::from).collect();
         vectors
             .get_or_insert_with(|| Array2::zeros((0, luma.len())))
             .push_row(ArrayView1::from(&luma))

@@ -53,7 +53,7 @@ impl<'a> Preview<'a> {
         write_sheet(&self.folder.file(FILES[0]), &Vec::from_iter(busiest.map(Moment::row)))?;
 
         let path = self.folder.file(FILES[1]);
-        write_rgb(&path, &to_rgb(plate, self.format, self.format.size).at(&path, "draw")?)
+        write_rgb(&path, &to_rgb(plate, self.format, plate.size()).at(&path, "draw")?)
     }
 }
 

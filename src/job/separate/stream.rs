@@ -9,7 +9,7 @@ use crate::job::output::folder::Folder;
 use crate::job::output::table::Table;
 use crate::job::{Output, Progress};
 use crate::media::Reader;
-use crate::scene::Separator;
+use crate::scene::{Motion, Separator};
 use crate::{Error, Result};
 
 /// Room that is kept on the disk, to end the videos and write the report with if it fills.
@@ -34,8 +34,13 @@ pub fn stream(
         sinks.push((output.file_name(), outlet.sink(output)?));
     }
     let mut preview = settings.has_video().then(|| Preview::new(folder, &format, total));
-    let (mut table, mut log) =
-        (Table::create(folder.file(FRAME_LOG), "frame,time,foreground,rank,event")?, Tally::default());
+    let (mut table, mut log) = (
+        Table::create(
+            folder.file(FRAME_LOG),
+            "frame,time,foreground,rank,event,camera_x,camera_y,camera_roll,camera_zoom",
+        )?,
+        Tally::default(),
+    );
     let filter = RegionFilter::new(settings, format.size)?;
 
     // With less room than this, the run goes as far as it can.
@@ -54,8 +59,12 @@ pub fn stream(
             let item = item?;
             preview.iter_mut().try_for_each(|preview| preview.offer(&item))?;
             let Separated { frame, separation } = item;
-            let [time, share] = [frame.time, log.add(&separation)].map(|value| format!("{value:.6}"));
-            table.row((frame.number, time, share, separation.rank, separation.event))?;
+            let [time, share] = [frame.time, log.add(&frame, &separation)].map(|value| format!("{value:.6}"));
+            let Motion { x, y, roll, zoom, .. } = separation.motion;
+            // Adding 0 turns -0 into 0.
+            let camera =
+                [(x, 1e2), (y, 1e2), (roll, 1e3), (zoom, 1e5)].map(|(it, steps)| (it * steps).round() / steps + 0.0);
+            table.row((frame.number, time, share, separation.rank, separation.event, camera))?;
             (control.progress)(Progress { task: "separating", done: log.frames, total });
             Ok::<_, Error>(())
         })
@@ -67,6 +76,8 @@ pub fn stream(
     }
     let mut endings = vec![streamed, table.finish()];
     endings.extend(sinks.iter_mut().map(|(_, sink)| sink.finish()));
-    endings.extend(preview.map(|preview| preview.finish(separator.plate().picture())));
+    endings.extend(
+        preview.map(|preview| preview.finish(separator.panorama().unwrap_or_else(|| separator.plate()).picture())),
+    );
     Ok((log, endings.into_iter().filter_map(Result::err).collect()))
 }

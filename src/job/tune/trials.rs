@@ -108,7 +108,7 @@ pub fn run(swept: &SweptClip, trials: &[&Settings], control: &Control) -> Result
 impl Runner {
     fn push(&mut self, frame: &Frame, truth: &Option<Truth>, small: (usize, usize)) -> Result<()> {
         let separation = self.filter.apply(self.separator.push(frame.picture(), frame.time)?);
-        self.tally.add(&separation);
+        self.tally.add(frame, &separation);
         truth.iter().for_each(|truth| self.confusion.add(&separation.mask, truth));
         self.masks.offer(|| Ok((separation.mask.area(), mask_thumbnail(&separation.mask, small))))
     }

@@ -24,15 +24,18 @@ const COVERED: f32 = 2.0;
 const LEAST_RESIDUAL: f32 = 3.0;
 
 /// Takes back all the foreground outside `allowed`, which becomes the update mask.
-pub fn confine(allowed: &[u8], Estimate { candidates, scores, support, update_mask, .. }: &mut Estimate) {
+pub fn confine(allowed: &[u8], estimate: &mut Estimate) {
+    let Estimate { candidates, scores, support, update_mask, .. } = estimate;
     for &cell in candidates.iter().filter(|&&cell| allowed[cell] == 0) {
         (scores[cell], support[cell]) = (Score::certain(-1.0), 0);
     }
     update_mask.copy_from_slice(allowed);
+    estimate.mask_missing();
 }
 
 pub fn label_cells(grid: &Grid, estimate: &mut Estimate) {
-    let Estimate { cues, covered, candidates, scores, support, update_mask, .. } = estimate;
+    let Estimate { cues, covered, candidates, scores, support, update_mask, missing, .. } = estimate;
+    missing.iter().for_each(|cells| scores[cells.clone()].fill(Score::certain(-1.0)));
     support.fill(0);
     candidates.iter().for_each(|&cell| support[cell] = u8::from(scores[cell].logit > ALL_OUT));
     for region in regions(runs(support, grid.width, 1)) {
@@ -44,5 +47,5 @@ pub fn label_cells(grid: &Grid, estimate: &mut Estimate) {
     candidates.iter().for_each(|&cell| support[cell] = u8::from(scores[cell].logit > 0.0));
     filter_3x3(support, grid.width, u8::max, update_mask);
     izip!(&mut *update_mask, covered).for_each(|(masked, covered)| *masked |= u8::from(*covered > COVERED));
-    grid.unseen(estimate.shift).for_each(|cells| update_mask[cells].fill(1));
+    estimate.mask_missing();
 }

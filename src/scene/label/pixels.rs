@@ -28,12 +28,18 @@ pub fn label_pixels(
     let grid = &model.grid;
     let mut mask = Mask::empty(grid.frame.0, grid.frame.1);
     let outline = fill_solid_cells(grid, estimate, &mut mask);
-    matte.iter_mut().for_each(|matte| matte.shift = estimate.shift);
     dispatch!(Level::new(), simd => match grid.cell {
-        ..=4 => classify::<_, 4>(simd, model, estimate, registered, &outline, &mut mask, matte),
-        _ => classify::<_, 8>(simd, model, estimate, registered, &outline, &mut mask, matte),
+        ..=4 => classify::<_, 4>(simd, model, estimate, registered, &outline, &mut mask, matte.as_deref_mut()),
+        _ => classify::<_, 8>(simd, model, estimate, registered, &outline, &mut mask, matte.as_deref_mut()),
     });
-    if estimate.shift.is_zero() { mask } else { mask.moved(estimate.shift) }
+    if model.is_at_rest(estimate.pose) {
+        return mask;
+    }
+    let in_frame = mask.warped(estimate.pose, model.frame.frame, model.frame.rim() + grid.cell);
+    if let Some(matte) = matte {
+        matte.registered = Some((mask, estimate.pose));
+    }
+    in_frame
 }
 
 /// Marks the cells that are all in, and returns the column and row of each that is on an outline.

@@ -67,12 +67,13 @@ fn shows(replaced: &Replaced, Estimate { frame, background, support, .. }: &Esti
 }
 
 /// The objects that have, for the most part, stayed for `seconds`: each without whatever has joined it lately.
-fn settled(model: &BackgroundModel, Estimate { support, update_mask, .. }: &Estimate, seconds: f32) -> Vec<Vec<usize>> {
+fn settled(model: &BackgroundModel, estimate: &Estimate, seconds: f32) -> Vec<Vec<usize>> {
     let (width, ages) = (model.grid.width, &model.history.ages);
     if !ages.iter().fold(false, |any, &age| any | (age >= seconds)) {
         return Vec::new();
     }
-    let stayed = update_mask.iter().zip(support).zip(ages);
+    let (support, occluded) = (&estimate.support, estimate.occluded());
+    let stayed = occluded.iter().zip(support).zip(ages);
     let stayed = stayed.map(|((masked, &support), &age)| masked & u8::from(support == 0 || age >= seconds / 2.0));
     let objects = regions(runs(&stayed.collect_vec(), width, 1));
     let is_old =

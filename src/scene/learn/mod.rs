@@ -1,5 +1,7 @@
 //! The update of the model: Algorithm 2's step 3, and beside it the noise and the plate. Nothing else changes the model.
 
+pub mod canvas;
+mod explore;
 mod memory;
 mod stopped;
 #[cfg(test)]
@@ -11,6 +13,7 @@ use itertools::izip;
 use multiversion::multiversion;
 use ndarray::ArrayView1;
 
+pub use self::explore::explore;
 use super::Options;
 use super::model::{BackgroundModel, Estimate, REFRESH_INTERVAL, UPDATE_INTERVAL};
 use super::picture::arithmetic::{clamp, min};

@@ -35,7 +35,7 @@ pub struct Stopped {
 pub fn stopped(grid: &Grid, history: &mut History, estimate: &Estimate, elapsed: f32) -> Vec<Stopped> {
     age(&estimate.support, elapsed, &mut history.ages, &mut history.evidence, &mut history.areas);
     let mut found = Vec::new();
-    for region in regions(runs(&estimate.update_mask, grid.width, 1)) {
+    for region in regions(runs(&estimate.occluded(), grid.width, 1)) {
         let support: Vec<usize> = cells(&region, grid.width).filter(|&cell| estimate.support[cell] == 1).collect();
         let area = support.len() as f32;
         let greatest = support.iter().map(|&cell| history.areas[cell]).fold(area, f32::max);

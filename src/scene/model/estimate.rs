@@ -1,8 +1,12 @@
 //! One frame among the cells, filled in stage by stage. Until a stage has run, its fields are the previous frame's.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use ndarray::Array1;
 
-use crate::scene::picture::{Grid, Shift};
+use crate::scene::picture::regions::runs;
+use crate::scene::picture::{Grid, Homography};
 
 /// The ways in which a cell can differ from its background: in luma, colour and texture.
 pub const CUES: usize = 3;
@@ -18,13 +22,20 @@ pub struct Score {
     pub classifier: [f32; 1 + PIXEL_FEATURES],
 }
 
+#[derive(Clone)]
 pub struct Estimate {
     // register
-    pub shift: Shift,
+    /// From the frame to the canvas, and to the frame before it.
+    pub pose: Homography,
+    pub motion: Homography,
     /// How well the frame matches the model's edges: near 1 for the same view, near 0 for another. `None` if too few
     /// of them are in view.
     pub correlation: Option<f32>,
-    /// The frame's vector, with the shift undone.
+    /// How far the parts of the frame are from where its pose puts them, in cells.
+    pub misfit: f32,
+    /// The stretches of cells that are out of view, or that the model does not know yet.
+    pub missing: Vec<Range<usize>>,
+    /// The frame's vector on the canvas.
     pub frame: Vec<f32>,
 
     // predict
@@ -63,8 +74,11 @@ impl Estimate {
     pub fn new(grid: &Grid) -> Self {
         let planes = |count: usize| vec![0.0; count * grid.len()];
         Self {
-            shift: Shift::default(),
+            pose: Homography::IDENTITY,
+            motion: Homography::IDENTITY,
             correlation: None,
+            misfit: 0.0,
+            missing: Vec::new(),
             frame: planes(3),
             coefficients: Array1::zeros(0),
             low_rank: planes(3),
@@ -79,8 +93,29 @@ impl Estimate {
         }
     }
 
-    /// The share of the cells that are foreground.
+    /// The share of the cells in view that are foreground.
     pub fn cover(&self) -> f32 {
-        self.support.iter().map(|&label| u32::from(label)).sum::<u32>() as f32 / self.support.len() as f32
+        self.share(self.support.iter().copied())
+    }
+
+    /// The sum of these `flags`, as a share of the cells in view.
+    pub fn share(&self, flags: impl Iterator<Item = u8>) -> f32 {
+        let in_view = self.support.len() - self.missing.iter().map(Range::len).sum::<usize>();
+        flags.map(u32::from).sum::<u32>() as f32 / in_view.max(1) as f32
+    }
+
+    pub fn set_missing(&mut self, missing: &[u8], width: usize) {
+        self.missing = runs(missing, width, 1).iter().map(|run| run.span(width)).collect();
+    }
+
+    pub fn mask_missing(&mut self) {
+        self.missing.iter().for_each(|cells| self.update_mask[cells.clone()].fill(1));
+    }
+
+    /// The update mask without the missing cells: objects, their margins and their shadows.
+    pub fn occluded(&self) -> Cow<'_, [u8]> {
+        let mut occluded = Cow::from(&self.update_mask);
+        self.missing.iter().for_each(|cells| occluded.to_mut()[cells.clone()].fill(0));
+        occluded
     }
 }

@@ -2,6 +2,7 @@
 
 mod colour;
 mod estimate;
+pub mod keyframe;
 mod plate;
 pub mod replaced;
 pub mod stored;
@@ -13,8 +14,10 @@ pub use estimate::{CUES, Estimate, PIXEL_FEATURES, Score};
 use ndarray::s;
 pub use plate::Plate;
 
+use self::keyframe::Keyframe;
 use self::replaced::Replaced;
-use super::picture::Grid;
+use super::picture::warp::{cells_in_view, cells_inside};
+use super::picture::{Grid, Homography};
 use crate::subspace::{Addition, Deletion, Keep, Schedule, Subspace, Tracker};
 
 /// α: the frames that one projection-PCA step learns from.
@@ -31,7 +34,10 @@ pub const UPDATE_INTERVAL: f32 = 0.2;
 pub const REFRESH_INTERVAL: f32 = 0.6;
 
 /// All that has been learnt of one view.
+#[derive(Clone)]
 pub struct BackgroundModel {
+    /// The grid of the frames, and that of the canvas on which everything here is held. They are the same at rest.
+    pub frame: Grid,
     pub grid: Grid,
     /// The subspace, P̂, and the batch that will next update it.
     pub tracker: Tracker<f32>,
@@ -49,6 +55,10 @@ pub struct BackgroundModel {
     pub history: History,
     /// What was there before, once any place has been replaced.
     pub replaced: Option<Replaced>,
+    /// While some cells are unknown: 1 for one that was never seen, falling to 0 as it comes to be known.
+    pub novelty: Option<Vec<f32>>,
+    /// The earlier canvases, latest first.
+    pub keyframes: Vec<Keyframe>,
     /// How well frames usually match the model's edges, which is poorly on water or a blank wall.
     pub usual_correlation: f32,
     /// The background without what passes: shadows, swings of exposure, objects that were missed.
@@ -61,6 +71,7 @@ pub struct BackgroundModel {
 }
 
 /// What has been seen at each cell since it last became foreground.
+#[derive(Clone)]
 pub struct History {
     /// The seconds since then.
     pub ages: Vec<f32>,
@@ -81,6 +92,7 @@ impl BackgroundModel {
         };
         let (grid, plane) = (plate.grid, || vec![0.0; plate.grid.len()]);
         let model = Self {
+            frame: grid,
             grid,
             steady: Vec::new(),
             tracker: Tracker::new(subspace, schedule),
@@ -92,6 +104,8 @@ impl BackgroundModel {
             last_residual: plane(),
             history: History { ages: plane(), evidence: plane(), areas: plane() },
             replaced: None,
+            novelty: None,
+            keyframes: Vec::new(),
             usual_correlation: 0.0,
             plate,
             since_update: 0.0,
@@ -102,6 +116,27 @@ impl BackgroundModel {
 
     pub fn subspace(&self) -> &Subspace<f32> {
         self.tracker.subspace()
+    }
+
+    /// Whether a frame at this `pose` is the canvas as it stands.
+    pub fn is_at_rest(&self, pose: Homography) -> bool {
+        self.grid == self.frame && pose == Homography::IDENTITY
+    }
+
+    /// 1 for each cell that a frame at this `pose` is drawn from.
+    pub fn in_reach(&self, pose: Homography) -> Vec<u8> {
+        cells_inside(&self.grid, pose.inverse().map(), self.frame.frame, -3.0 - self.grid.cell as f32)
+    }
+
+    /// 1 for each cell that a frame at this `pose` shows well.
+    pub fn in_view(&self, pose: Homography) -> Vec<u8> {
+        cells_in_view(&self.grid, &self.frame, pose)
+    }
+
+    /// 1 for each cell that is not known yet.
+    pub fn unknown(&self) -> Vec<u8> {
+        let flags = |novelty: &Vec<f32>| novelty.iter().map(|&novelty| u8::from(novelty > 0.0)).collect();
+        self.novelty.as_ref().map_or_else(|| vec![0; self.grid.len()], flags)
     }
 
     /// The average frame, which lies along the leading direction because nothing is centred.

@@ -82,17 +82,35 @@ impl Plate {
         grid.sample(self.image.picture(), &mut self.cells);
     }
 
+    /// Lets the next sightings soon replace its detail.
+    pub fn distrust(&mut self) {
+        self.sightings.fill(1);
+    }
+
+    /// Takes a cell's pixels from `picture`.
+    pub fn set(&mut self, cell: usize, picture: Picture) {
+        self.grid.copy_cell(picture, cell, &mut self.image);
+        self.measure(cell);
+    }
+
     /// Exchanges a cell's pixels with those of `other`.
     pub fn exchange(&mut self, cell: usize, other: &mut Image) {
-        let mut sums = [(0.0, 0.0); 3];
         for (index, y, columns) in self.grid.pixels(cell) {
-            let own = &mut self.image.row_mut(index, y)[columns.clone()];
-            own.swap_with_slice(&mut other.row_mut(index, y)[columns]);
-            sums[index].0 += own.iter().map(|&pixel| f32::from(pixel) - f32::from(ZERO[index])).sum::<f32>();
-            sums[index].1 += own.len() as f32;
+            self.image.row_mut(index, y)[columns.clone()].swap_with_slice(&mut other.row_mut(index, y)[columns]);
         }
-        for (index, (sum, count)) in sums.into_iter().enumerate().filter(|(_, (_, count))| *count > 0.0) {
-            self.cells[index * self.grid.len() + cell] = sum / count;
+        self.measure(cell);
+    }
+
+    /// Brings a cell up to date with its new pixels.
+    fn measure(&mut self, cell: usize) {
+        let mut sums = [(0, 0); 3];
+        for (index, y, columns) in self.grid.pixels(cell) {
+            let own = &self.image.row_mut(index, y)[columns];
+            sums[index] =
+                (sums[index].0 + own.iter().map(|&pixel| usize::from(pixel)).sum::<usize>(), sums[index].1 + own.len());
+        }
+        for (index, (sum, count)) in sums.into_iter().enumerate().filter(|(_, (_, count))| *count > 0) {
+            self.cells[index * self.grid.len() + cell] = sum as f32 / count as f32 - f32::from(ZERO[index]);
         }
         self.sightings[cell] = 1;
     }

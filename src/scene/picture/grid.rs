@@ -5,14 +5,20 @@
 
 use std::ops::Range;
 
+use glam::DVec2;
 use itertools::izip;
 use multiversion::multiversion;
 
-use super::{Image, Picture, Plane, Shift, ZERO};
+use super::homography::extent;
+use super::regions::Run;
+use super::{Homography, Image, Picture, Plane, ZERO};
 use crate::{Error, Result};
 
 /// Sums of a cell's column must fit 16 bits.
 pub const LARGEST_CELL: usize = 256;
+/// A moving camera's canvas has this share of the frame's width and height on each side.
+const MARGIN: f32 = 0.1;
+const RIM: f32 = 0.008;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
@@ -59,12 +65,40 @@ impl Grid {
         Err(Error::Usage(format!("the frame is {} x {}, but the model is for {width} x {height}", found.0, found.1)))
     }
 
-    /// The steps in `luma` across and down at a cell, which is in neither the first row nor the last.
-    pub fn edge(&self, luma: &[f32], cell: usize) -> [f32; 2] {
-        [luma[cell + 1] - luma[cell - 1], luma[cell + self.width] - luma[cell - self.width]]
+    /// The canvas for frames of this grid from a camera that moves.
+    pub fn widened(&self) -> Self {
+        let widened = |pixels: usize, cells: usize| pixels + 2 * self.cell * (MARGIN * cells as f32).ceil() as usize;
+        Self::with_cell((widened(self.frame.0, self.width), widened(self.frame.1, self.height)), self.cell)
     }
 
-    /// Writes `picture`'s vector.
+    /// The pixels that it has on each side of a `frame` in its middle.
+    pub fn margin(&self, frame: &Self) -> DVec2 {
+        (extent(self.frame) - extent(frame.frame)) / 2.0
+    }
+
+    /// The pose of that frame.
+    pub fn centring(&self, frame: &Self) -> Homography {
+        Homography::translation(self.margin(frame))
+    }
+
+    /// The pixels along a frame's edge that may be dark or smeared, and so do not move with the scene.
+    pub fn rim(&self) -> usize {
+        (RIM * self.frame.0.max(self.frame.1) as f32).round() as usize
+    }
+
+    /// A camera that has moved by fewer pixels than this is still.
+    pub fn least_movement(&self) -> f64 {
+        0.3 + 0.1 * self.cell as f64
+    }
+
+    /// The cell that a place is in.
+    #[inline]
+    pub fn cell_at(&self, [x, y]: [f32; 2]) -> Option<usize> {
+        let is_inside = (0.0..self.frame.0 as f32).contains(&x) && (0.0..self.frame.1 as f32).contains(&y);
+        is_inside.then(|| (y as u32 / self.cell as u32) as usize * self.width + (x as u32 / self.cell as u32) as usize)
+    }
+
+    /// Writes `picture`'s vector, or as many of its planes as there is room for.
     pub fn sample(&self, picture: Picture, vector: &mut [f32]) {
         let mut sums = vec![0; self.width * self.cell];
         for (index, (plane, cells)) in izip!(picture.planes, vector.chunks_exact_mut(self.len())).enumerate() {
@@ -75,34 +109,26 @@ impl Grid {
         }
     }
 
+    /// The pixels of a run of cells in plane `index`: each row, with its columns.
+    pub fn rows(self, run: &Run, index: usize) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {
+        let (side, scale) = (self.cell_in(index), if index == 0 { 1 } else { 2 });
+        let span = |cells: Range<usize>, end: usize| {
+            (cells.start * side).min(end.div_ceil(scale))..(cells.end * side).min(end.div_ceil(scale))
+        };
+        let columns = span(run.x.clone(), self.frame.0);
+        span(run.y..run.y + 1, self.frame.1).map(move |y| (y, columns.clone()))
+    }
+
     /// A cell's pixels: for each row of each plane, the plane, the row and the columns.
     pub fn pixels(self, cell: usize) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
-        (0..3).flat_map(move |index| {
-            let (side, scale) = (self.cell_in(index), self.cell / self.cell_in(index));
-            let span = |at: usize, end: usize| {
-                (at * side).min(end.div_ceil(scale))..((at + 1) * side).min(end.div_ceil(scale))
-            };
-            let columns = span(cell % self.width, self.frame.0);
-            span(cell / self.width, self.frame.1).map(move |y| (index, y, columns.clone()))
-        })
+        let run = Run { y: cell / self.width, x: cell % self.width..cell % self.width + 1 };
+        (0..3).flat_map(move |index| self.rows(&run, index).map(move |(y, columns)| (index, y, columns)))
     }
 
     pub fn copy_cell(self, from: Picture, cell: usize, to: &mut Image) {
         for (index, y, columns) in self.pixels(cell) {
             to.row_mut(index, y)[columns.clone()].copy_from_slice(&from.planes[index].row(y)[columns]);
         }
-    }
-
-    /// The stretches of cells that a camera moved by `shift` does not show.
-    pub fn unseen(self, shift: Shift) -> impl Iterator<Item = Range<usize>> {
-        let edge = move |offset: isize, count: usize| {
-            let cells = offset.unsigned_abs().div_ceil(self.cell).min(count);
-            if offset > 0 { count - cells..count } else { 0..cells }
-        };
-        let (columns, rows) = (edge(shift.x, self.width), edge(shift.y, self.height));
-        let starts = (0..if columns.is_empty() { 0 } else { self.len() }).step_by(self.width);
-        let sides = starts.map(move |start| start + columns.start..start + columns.end);
-        sides.chain(std::iter::once(rows.start * self.width..rows.end * self.width))
     }
 }
 

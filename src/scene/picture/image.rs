@@ -58,32 +58,6 @@ impl<'a> Picture<'a> {
     pub fn planes(&self) -> [Plane<'a>; 3] {
         self.planes
     }
-
-    /// This picture with what it shows at `shift` moved to the origin, using `spare` if that takes a copy.
-    pub(crate) fn shifted(self, shift: Shift, spare: &'a mut Image) -> Self {
-        if shift.is_zero() {
-            return self;
-        }
-        spare.canvas().copy(self, shift);
-        spare.picture()
-    }
-}
-
-/// How far the scene has moved in the frame, in pixels.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Shift {
-    pub x: isize,
-    pub y: isize,
-}
-
-impl Shift {
-    pub fn is_zero(self) -> bool {
-        self == Self::default()
-    }
-
-    pub fn reversed(self) -> Self {
-        Self { x: -self.x, y: -self.y }
-    }
 }
 
 /// An owned frame.
@@ -137,23 +111,10 @@ impl Canvas<'_> {
         data.chunks_mut(*stride).take(height).map(move |row| &mut row[..width])
     }
 
-    /// Copies `source`, of this size, so that what it shows at `shift` lands on the origin. Edges repeat.
-    pub(crate) fn copy(&mut self, source: Picture, shift: Shift) {
+    /// Copies `source`, of this size.
+    pub(crate) fn copy(&mut self, source: Picture) {
         for (index, plane) in source.planes.into_iter().enumerate() {
-            let scale = if index == 0 { 1 } else { 2 };
-            let (x, y) = (shift.x / scale, shift.y / scale);
-            let gap = x.unsigned_abs().min(plane.width);
-            let kept = plane.width - gap;
-            for (number, row) in self.rows(index).enumerate() {
-                let from = plane.row(number.saturating_add_signed(y));
-                if x >= 0 {
-                    row[..kept].copy_from_slice(&from[gap..]);
-                    row[kept..].fill(from[plane.width - 1]);
-                } else {
-                    row[..gap].fill(from[0]);
-                    row[gap..].copy_from_slice(&from[..kept]);
-                }
-            }
+            self.rows(index).enumerate().for_each(|(y, row)| row.copy_from_slice(plane.row(y)));
         }
     }
 }

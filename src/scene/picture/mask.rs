@@ -2,9 +2,11 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use glam::{DVec2, dvec2};
 use itertools::izip;
 
-use super::Shift;
+use super::Homography;
+use super::homography;
 use super::regions::{Run, area, bounds, regions};
 
 /// A connected piece of foreground. Pixels count from 0 at the top left.
@@ -150,16 +152,28 @@ impl Mask {
         }
     }
 
-    /// The mask moved by `shift`. What touches the edge that it leaves is taken to go on.
-    pub(crate) fn moved(&self, shift: Shift) -> Self {
-        let mut moved = Self::empty(self.width, self.height);
-        let along = |x: usize| if x == 0 || x == self.width { x } else { x.saturating_add_signed(shift.x) };
-        for y in 0..self.height {
-            for span in self.spans(y.saturating_add_signed(-shift.y).min(self.height - 1)) {
-                moved.fill(y, along(span.start)..along(span.end));
+    /// The mask as a frame of this `size` and `pose` shows it. What comes within `inset` pixels of the frame's edge is
+    /// taken to go on.
+    pub(crate) fn warped(&self, pose: Homography, size: (usize, usize), inset: usize) -> Self {
+        let (mut warped, map, frame) = (Self::empty(size.0, size.1), pose.map(), homography::extent(size));
+        let inner = |at: usize, count: usize| at.min(count.saturating_sub(inset + 1)).max(inset) as f32 + 0.5;
+        let is_set = |x: usize, y: usize| {
+            let [x, y] = map(inner(x, size.0), inner(y, size.1));
+            self.get(x as usize, y as usize)
+        };
+        for (columns, rows) in self.regions().iter().map(|region| bounds(region)) {
+            let corners = homography::corners((columns.len(), rows.len()));
+            let origin = dvec2(columns.start as f64, rows.start as f64);
+            let (least, most) = homography::bounds(corners.map(|corner| pose.inverse().apply(origin + corner)));
+            let [least, most] =
+                [least - inset as f64 - 1.0, most + inset as f64 + 1.0].map(|at| at.clamp(DVec2::ZERO, frame));
+            for y in least.y as usize..most.y as usize {
+                for x in (least.x as usize..most.x as usize).filter(|&x| is_set(x, y)) {
+                    warped.words[y * size.0.div_ceil(64) + x / 64] |= 1 << (63 - x % 64);
+                }
             }
         }
-        moved
+        warped
     }
 
     fn row(&self, y: usize) -> &[u64] {

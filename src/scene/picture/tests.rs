@@ -1,5 +1,6 @@
 //! Each vector kernel against a few plain lines.
 
+use glam::{DMat3, dvec2};
 use itertools::iproduct;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -7,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 use super::enlarger::Enlarger;
 use super::filters::{filter_3x3, quantile};
 use super::grid::Grid;
-use super::{Image, Shift, ZERO};
-use super::{Mask, Picture};
+use super::warp::{Nearest, warp_plane};
+use super::{Homography, Image, Mask, Picture, Plane, ZERO};
 
 fn random(count: usize) -> Vec<f32> {
     let mut rng = StdRng::seed_from_u64(count as u64);
@@ -92,12 +93,39 @@ fn the_quantile_of_even_weights_is_the_sorted_value() {
 fn a_masks_spans_bits_and_moves_agree_with_its_pixels() {
     for width in [1, 63, 64, 65, 130] {
         let mask = random_mask(width, 9);
-        let (bits, moved) = (mask.to_bits(), mask.moved(Shift { x: 0, y: 2 }));
+        let (bits, moved) = (mask.to_bits(), mask.warped(Homography::translation(dvec2(0.0, -2.0)), (width, 9), 0));
         for (y, x) in iproduct!(0..9, 0..width) {
             assert_eq!(mask.spans(y).any(|span| span.contains(&x)), mask.get(x, y));
             assert_eq!(bits[y * width.div_ceil(8) + x / 8] >> (7 - x % 8) & 1 == 1, mask.get(x, y));
-            assert_eq!(moved.get(x, y), mask.get(x, y.saturating_sub(2)));
+            assert!(y < 2 || moved.get(x, y) == mask.get(x, y - 2));
         }
+    }
+}
+
+#[test]
+fn a_warp_is_catmull_rom_interpolation_with_repeated_edges() {
+    let data: Vec<u8> = random(37 * 23).iter().map(|&level| level as u8).collect();
+    let (plane, mut warped) = (Plane { data: &data, stride: 37, width: 37, height: 23 }, vec![0; 45 * 30]);
+    let pose = Homography(DMat3::from_cols_array(&[0.9, 0.1, 1e-3, -0.12, 1.05, -2e-3, -1.3, -4.2, 1.0]));
+    warp_plane(plane, pose.map(), warped.chunks_mut(45));
+    let kernel = |d: f64| if d < 1.0 { (1.5 * d - 2.5) * d * d + 1.0 } else { ((2.5 - 0.5 * d) * d - 4.0) * d + 2.0 };
+    let nearest = Nearest::new(&Grid::with_cell((45, 30), 2), pose.map(), &Grid::with_cell((37, 23), 2));
+    for (y, x) in iproduct!(0..30, 0..45) {
+        let place = pose.apply(dvec2(x as f64, y as f64) + 0.5) - 0.5;
+        let taps = |at: f64, count: usize| {
+            let at = at.clamp(0.0, count as f64 - 1.0);
+            (-1..3).map(move |step| (clamped(at as usize, step, count), kernel((at.fract() - step as f64).abs())))
+        };
+        let tap = |((y, down), (x, across)): ((usize, f64), (usize, f64))| down * across * f64::from(data[y * 37 + x]);
+        let plain: f64 = iproduct!(taps(place.y, 23), taps(place.x, 37)).map(tap).sum();
+        assert!((f64::from(warped[y * 45 + x]) - plain.clamp(0.0, 255.0)).abs() < 0.51, "at {x}, {y}");
+
+        let centre = pose.apply(dvec2((x | 1) as f64, (y | 1) as f64));
+        let inside = centre.min_element() >= 0.0 && centre.x < 37.0 && centre.y < 23.0;
+        assert_eq!(
+            nearest.cells[y / 2 * 23 + x / 2],
+            inside.then_some(centre.y as usize / 2 * 19 + centre.x as usize / 2)
+        );
     }
 }
 

@@ -23,6 +23,7 @@ const PRIOR_VARIANCE: f64 = 30.0;
 const VISIBLE: f64 = 0.2;
 
 /// What is kept of the subspace between its changes.
+#[derive(Clone)]
 pub struct Predictor {
     revision: u64,
     /// The entries that the fit looks at, and their cells.
@@ -50,7 +51,8 @@ impl Predictor {
     /// Fits the subspace to the frame, giving the previous update mask no weight (modified-CS).
     pub fn predict(&mut self, model: &BackgroundModel, estimate: &mut Estimate) {
         let (grid, Subspace { basis, energies }) = (&model.grid, model.subspace());
-        let Estimate { shift, frame, coefficients, low_rank, background, update_mask, .. } = estimate;
+        estimate.mask_missing();
+        let Estimate { missing, frame, coefficients, low_rank, background, update_mask, .. } = estimate;
         if self.revision != model.revision {
             *self = Self::new(model);
         }
@@ -59,7 +61,6 @@ impl Predictor {
             self.drawn = Array1::zeros(basis.nrows());
             low_rank.fill(0.0);
         }
-        grid.unseen(*shift).for_each(|cells| update_mask[cells].fill(1));
 
         let sample: Array1<f32> = self.entries.iter().map(|&entry| frame[entry]).collect();
         let weights: Vec<f32> = self.cells.iter().map(|&cell| f32::from(1 - update_mask[cell])).collect();
@@ -77,9 +78,9 @@ impl Predictor {
             }
         }
         relight(grid, frame, low_rank, update_mask, background);
-        // What a shifted frame does not show is a missing entry.
+        // A missing entry has no residual.
         for (frame, background) in izip!(channels_mut(frame), channels(background)) {
-            grid.unseen(*shift).for_each(|cells| frame[cells.clone()].copy_from_slice(&background[cells]));
+            missing.iter().for_each(|cells| frame[cells.clone()].copy_from_slice(&background[cells.clone()]));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::izip;
 
-use crate::scene::picture::{Canvas, Mask, Picture, Shift, ZERO};
+use crate::scene::picture::{Canvas, Mask, Picture, ZERO};
 
 /// Draws the frame under the mask, and black elsewhere.
 pub fn foreground(picture: Picture, mask: &Mask, canvas: &mut Canvas) {
@@ -48,7 +48,7 @@ pub fn unmix(picture: Picture, (opacity, stride): (&[u8], usize), canvas: &mut C
 /// Draws the frame with the foreground tinted red.
 pub fn overlay(picture: Picture, mask: &Mask, canvas: &mut Canvas) {
     const TINT: [u8; 3] = [120, 90, 240];
-    canvas.copy(picture, Shift::default());
+    canvas.copy(picture);
     for (index, tint) in TINT.into_iter().enumerate() {
         for (y, row) in canvas.rows(index).enumerate() {
             spans(mask, index, y).for_each(|span| row[span].iter_mut().for_each(|pixel| *pixel = pixel.midpoint(tint)));

@@ -15,6 +15,7 @@ pub const BLOCK: usize = 16;
 pub type Block = [Pairs; PAIRS];
 
 /// Every feature of every cell, between −1 and 1. Blocks past the grid's edge, and a row that makes the number even, are 0.
+#[derive(Clone)]
 pub struct Features {
     pub width: usize,
     pub height: usize,
@@ -46,6 +47,13 @@ impl Features {
     /// Also writes the estimate's cues and residual.
     pub fn measure(&mut self, model: &BackgroundModel, estimate: &mut Estimate) {
         dispatch!(Level::new(), simd => measure(simd, model, estimate, &mut self.blocks));
+        // What is missing looks like what lies beyond the grid's edge.
+        for cells in &estimate.missing {
+            let (row, left) = (cells.start / self.width * self.width.div_ceil(BLOCK), cells.start % self.width);
+            for x in left..left + cells.len() {
+                self.blocks[row + x / BLOCK].iter_mut().for_each(|pairs| pairs.0[x % BLOCK] = 0);
+            }
+        }
     }
 }
 

@@ -60,6 +60,7 @@ impl<const C: usize> Channels<C> {
 }
 
 /// Rows of pixels, inside a border of zeros.
+#[derive(Clone)]
 pub struct Tensor<const C: usize> {
     pub width: usize,
     pub height: usize,

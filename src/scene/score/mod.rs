@@ -24,6 +24,7 @@ const SENSITIVITY_SPAN: f32 = 5.0;
 /// The paper's ω, in levels, at the default sensitivity.
 const OMEGA: f32 = 30.0;
 
+#[derive(Clone)]
 pub struct Scorer {
     pub features: Features,
     activations: Activations,

@@ -43,6 +43,7 @@ pub struct Network {
 }
 
 /// Two tensors for each level, which its layers write by turns.
+#[derive(Clone)]
 pub struct Activations([Tensor<1>; 2], [Tensor<2>; 2], [Tensor<3>; 2], [Tensor<4>; 2]);
 
 impl Activations {

@@ -7,6 +7,7 @@ use crate::scene::model::{BackgroundModel, Estimate};
 use crate::scene::picture::grid::colour;
 use crate::scene::picture::light::relight;
 use crate::scene::picture::{Image, channels, channels_mut};
+use crate::scene::render::Background;
 use crate::subspace::{Projector, Thresholds};
 
 const SAMPLED_CELLS: usize = 2000;
@@ -14,7 +15,8 @@ const SAMPLED_CELLS: usize = 2000;
 const TERMS: usize = 24;
 
 /// The plate as the frame would show it: each channel is a mixture of the old ones, which varies smoothly over the frame.
-pub fn carried(BackgroundModel { grid, plate, .. }: &BackgroundModel, estimate: &Estimate) -> Image {
+pub fn carried(model: &BackgroundModel, estimate: &Estimate) -> Image {
+    let BackgroundModel { grid, plate, .. } = model;
     let terms = |cell: usize| {
         let [y, u, v] = colour(&plate.cells, cell);
         let [across, down] = [(cell % grid.width, grid.width), (cell / grid.width, grid.height)]
@@ -37,7 +39,5 @@ pub fn carried(BackgroundModel { grid, plate, .. }: &BackgroundModel, estimate: 
         }
     }
     relight(grid, &estimate.frame, &mixed, &estimate.update_mask, &mut lit);
-    let mut image = grid.image();
-    plate.render(&lit, &mut image.canvas());
-    image
+    Background::new(model, &lit, estimate.pose).image()
 }

@@ -2,6 +2,7 @@
 
 mod carry;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use itertools::izip;
@@ -13,14 +14,14 @@ use super::picture::{Image, Picture};
 use super::training::Trainer;
 use super::{Model, Options};
 
-/// A view has moved when the correlation of the landmarks that were in view falls to this share of the usual.
-const LOST_CORRELATION: f32 = 0.3;
+/// An earlier view fits when its correlation is this share of the usual.
+const RECOGNISED: f32 = 0.6;
 /// An object grows from the previous mask. This share of the frame turning foreground at once is no object.
 const SUDDEN_COVER: f32 = 0.6;
 /// Seconds for which a view must stay lost, and from which the new one is learnt.
 const PATIENCE: f32 = 0.3;
 const RETRAINING: f32 = 2.0;
-/// A view is also given up when foreground has hidden this share of it, or all its landmarks, for these seconds.
+/// A view is also given up when foreground has hidden this share of it, or all its patches, for these seconds.
 const FULL_COVER: f32 = 0.95;
 const CROWDED: f32 = 0.3;
 const HIDDEN_PATIENCE: f32 = 7.0;
@@ -57,8 +58,6 @@ struct Carried {
 pub struct Views {
     pub earlier: VecDeque<Detector>,
     new: Option<NewView>,
-    /// The update mask of the last frame that fitted the model.
-    trusted: Vec<u8>,
     lost_for: f32,
     hidden_for: f32,
 }
@@ -77,18 +76,19 @@ impl Views {
         elapsed: f32,
         options: &Options,
     ) -> Option<Event> {
-        self.trusted.clone_from(&detector.estimate.update_mask);
-        detector.detect(picture, options);
+        detector.register(picture);
+        // The update mask of the last frame that fitted the model.
+        let trusted = detector.estimate.update_mask.clone();
+        detector.detect_cells(options);
         let (cover, step) = (detector.estimate.cover(), elapsed.clamp(f32::EPSILON, UPDATE_INTERVAL));
-        // Where much was masked already, landmarks that disagree are as likely to have been covered too.
-        let is_crowded =
-            self.trusted.iter().map(|&cell| u32::from(cell)).sum::<u32>() as f32 > CROWDED * self.trusted.len() as f32;
-        let (disagree, unseen) =
-            (has_moved(detector), detector.registration.can_tell() && detector.estimate.correlation.is_none());
+        // Where much was masked already, patches that disagree are as likely to have been covered too.
+        let is_crowded = detector.estimate.share(trusted.iter().copied()) > CROWDED;
+        let disagree = detector.has_lost_its_view();
+        let unseen = detector.registration.reference.can_tell() && detector.estimate.correlation.is_none();
         let hidden = cover > FULL_COVER || (is_crowded && (disagree || unseen));
         self.hidden_for = if hidden { self.hidden_for + elapsed.min(HIDDEN_PATIENCE / 3.0) } else { 0.0 };
         let moved = (disagree && !is_crowded) || self.hidden_for > HIDDEN_PATIENCE;
-        let lost = moved || has_changed(detector, &self.trusted);
+        let lost = moved || has_changed(detector, &trusted);
         self.lost_for = if lost { self.lost_for + step } else { 0.0 };
 
         if (lost || self.new.is_some() || cover > SUDDEN_COVER)
@@ -100,18 +100,18 @@ impl Views {
         let restarts = self.new.as_ref().map_or(0, |new| new.restarts + 1);
         if lost && restarts <= RESTARTS {
             // While the view is in doubt, so is everything that is new in the mask.
-            confine(&self.trusted, &mut detector.estimate);
+            confine(&trusted, &mut detector.estimate);
         }
         let event = if self.lost_for >= PATIENCE && restarts <= RESTARTS {
-            let is_same_scene = !moved && self.trusted.contains(&1);
+            let is_same_scene = !moved && trusted.contains(&1);
             let carried = is_same_scene.then(|| Carried {
-                mask: self.trusted.clone(),
+                mask: detector.in_frame(&trusted),
                 background: carry::carried(&detector.model, &detector.estimate),
             });
             // Until retraining ends, this one frame is the model.
             let first = carried.as_ref().map(|carried| carried.uncover(detector, picture));
             let trainer = Trainer::new(first.as_ref().map_or(picture, Image::picture), options);
-            self.replace(detector, Detector::new(trainer.clone().learn()));
+            self.replace(detector, trainer.clone().detector());
             self.new = Some(NewView { trainer, carried, seconds: 0.0, restarts });
             Event::Reset
         } else {
@@ -120,7 +120,7 @@ impl Views {
             new.trainer.take(frame.as_ref().map_or(picture, Image::picture));
             new.seconds += step;
             let done = self.new.take_if(|new| new.seconds >= RETRAINING)?;
-            (*detector, self.lost_for, self.hidden_for) = (Detector::new(done.trainer.learn()), 0.0, 0.0);
+            (*detector, self.lost_for, self.hidden_for) = (done.trainer.detector(), 0.0, 0.0);
             Event::Retrained
         };
         detector.detect(picture, options);
@@ -130,11 +130,10 @@ impl Views {
     /// Takes out an earlier view, if one plainly fits.
     fn recognise(&mut self, picture: Picture, options: &Options) -> Option<Detector> {
         let fits = |detector: &mut Detector| {
-            let clear = vec![0; detector.model.grid.len()];
-            detector.estimate.update_mask.clone_from(&clear);
+            detector.estimate.update_mask.fill(0);
             detector.register(picture);
-            let least = 2.0 * LOST_CORRELATION * detector.model.usual_correlation;
-            detector.estimate.correlation.is_none_or(|correlation| correlation > least) && {
+            detector.agreement().is_none_or(|agreement| agreement > RECOGNISED) && {
+                let clear = detector.estimate.update_mask.clone();
                 detector.detect_cells(options);
                 !has_changed(detector, &clear) && detector.estimate.cover() < 0.5
             }
@@ -155,23 +154,20 @@ impl Views {
 impl Carried {
     /// The frame that the `detector` has just seen, without the objects that are still in the carried mask.
     fn uncover(&self, detector: &Detector, picture: Picture) -> Image {
-        let (grid, mut image) = (detector.model.grid, detector.model.grid.image());
-        image.canvas().copy(detector.registered(picture), Default::default());
-        for (cell, ..) in izip!(0..grid.len(), &self.mask, &detector.estimate.update_mask).filter(|it| it.1 & it.2 == 1)
-        {
+        let (grid, mut image) = (detector.model.frame, detector.model.frame.image());
+        image.canvas().copy(picture);
+        let occluded = detector.in_frame(&detector.estimate.occluded());
+        for (cell, ..) in izip!(0..grid.len(), &self.mask, occluded).filter(|it| it.1 & it.2 == 1) {
             grid.copy_cell(self.background.picture(), cell, &mut image);
         }
         image
     }
 }
 
-fn has_moved(Detector { model, estimate, .. }: &Detector) -> bool {
-    let usual = model.usual_correlation;
-    usual > 0.5 && estimate.correlation.is_some_and(|correlation| correlation < LOST_CORRELATION * usual)
-}
-
 /// Whether what was not `masked` in the previous frame has changed as a whole.
 fn has_changed(Detector { model, estimate, .. }: &Detector, masked: &[u8]) -> bool {
-    let sudden: u32 = izip!(&estimate.support, masked).map(|(now, before)| u32::from(now > before)).sum();
-    sudden as f32 > SUDDEN_COVER * masked.len() as f32 || is_other_light(&estimate.frame, &model.plate.cells, masked)
+    let sudden = estimate.share(izip!(&estimate.support, masked).map(|(now, before)| u8::from(now > before)));
+    let mut masked = Cow::from(masked);
+    estimate.missing.iter().for_each(|cells| masked.to_mut()[cells.clone()].fill(1));
+    sudden > SUDDEN_COVER || is_other_light(&estimate.frame, &model.plate.cells, &masked)
 }
