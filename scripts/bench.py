@@ -1,4 +1,4 @@
-"""Times reprocs beside OpenCV's fastest subtractor and FFmpeg's decoding, as whole processes.
+"""Times reprocs beside OpenCV's fastest subtractor, DVR-Scan and FFmpeg's decoding, as whole processes.
 
 Run it with `make bench VIDEO=clip.mp4`, on an idle machine.
 """
@@ -51,10 +51,13 @@ def compare(video: str, program: str, runs: int) -> None:
         folder = Path(scratch) / "out"
         opencv = [sys.executable, __file__, video, "--opencv-into", str(folder)]
         ours = [program, "separate", video, "-o", str(folder), "--quiet"]
+        scanner = [sys.executable, "-m", "dvr_scan", "--quiet"]
         jobs = {
             "FFmpeg, decoding only": ["ffmpeg", "-v", "error", "-i", f"file:{video}", "-an", "-f", "null", "-"],
             "OpenCV CNT, masks and videos": [*opencv, "--with-videos"],
             "reprocs, masks and videos": ours,
+            "DVR-Scan, events and clips": [*scanner, "--input", video, "--output-dir", str(folder)],
+            "reprocs, events and clips": [*ours, "--outputs", "events,clips"],
             "OpenCV CNT, masks": opencv,
             "reprocs, masks": [*ours, "--outputs", "masks"],
         }
@@ -64,7 +67,7 @@ def compare(video: str, program: str, runs: int) -> None:
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     print(f"{frames} frames, median of {runs} runs")
     for index, (name, median) in enumerate(zip(jobs, medians, strict=True)):
-        lead = f"  {medians[index - 1] / median:.2f} x OpenCV" if name.startswith("reprocs") else ""
+        lead = f"  {medians[index - 1] / median:.2f} x the line above" if name.startswith("reprocs") else ""
         print(f"{name:30} {frames / median:7.0f} frames/s{lead}")
 
 

@@ -4,6 +4,8 @@
 // Parts of `scene` and `subspace` serve only the jobs.
 #![cfg_attr(not(feature = "video"), allow(dead_code, unused_imports, unused_macros))]
 
+#[cfg(feature = "video")]
+mod activity;
 mod error;
 #[cfg(feature = "video")]
 pub mod job;

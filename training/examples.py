@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import loop
+from figures import Kind
 from footage import GRID, Clip, Footage, Truth, as_recorded, augmented, rendered
 from textures import Array, Rng, floats
 
 POINTS = 2048
+# Those of the rendered shards, in turn.
+KINDS: list[Kind] = ["troubled", "troubled", "arena", "troubled", "calm", "troubled", "troubled"]
 # `targets` has each cell's opacity, whether it is covered, and the weight of each. A point is a pixel: its place
 # among the cells (x, y), its features, its opacity and its weight.
 EXAMPLE = np.dtype(
@@ -93,7 +96,7 @@ def save(rng: Rng, films: Iterable[Footage], weights: Path | None, path: Path) -
 
 def render_shard(folder: Path, seed: int, scenes: int, weights: Path | None) -> None:
     rng = np.random.default_rng(seed)
-    save(rng, (rendered(rng, calm=seed % 5 == 4) for _ in range(scenes)), weights, folder / f"{seed}.npy")
+    save(rng, (rendered(rng, KINDS[seed % len(KINDS)]) for _ in range(scenes)), weights, folder / f"{seed}.npy")
 
 
 def clip_shards(folder: Path, clip: Clip, variants: int, weights: Path | None) -> None:

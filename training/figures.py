@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from textures import Array, Rng, Size, blur, colour, dead_leaves, field, floats, fractal, log_uniform, resize, scaled
 
 Point = tuple[float, float]
+# A calm scene has many people and little else going on, to teach outlines and shadows. In an arena the animals are as
+# plain as shadows.
+Kind = Literal["real", "troubled", "calm", "arena"]
 
 
 class Pen:
@@ -144,9 +148,10 @@ class Sun:
 class Figure:
     """Enters at or after frame `first`, and may stop once training is over."""
 
-    def __init__(self, rng: Rng, ground: Array, zoom: float, first: int, train: int, frames: int, calm: bool) -> None:
+    def __init__(self, rng: Rng, ground: Array, zoom: float, first: int, train: int, frames: int, scene: Kind) -> None:
         self.frame: Size = ground.shape[:2]
-        kind = rng.choice(4, p=[0.6, 0.2, 0.1, 0.1] if calm else [0.35, 0.25, 0.18, 0.22])
+        calm, odds = scene in ("calm", "arena"), {"calm": [0.6, 0.2, 0.1, 0.1], "arena": [0.1, 0, 0.7, 0.2]}
+        kind = rng.choice(4, p=odds.get(scene, [0.35, 0.25, 0.18, 0.22]))
         self.shape = [person, vehicle, animal, lump][kind](rng)
         least = [9 * zoom, 8 * zoom, 5 + 2 * zoom, 3 + zoom][kind]
         self.size = log_uniform(rng, least, self.frame[0] * [1.5, 1.3, 0.6, 1.4][kind])
@@ -154,6 +159,8 @@ class Figure:
             self.size = self.frame[0] * rng.uniform(0.15, [1.1, 0.8, 0.4, 0.6][kind])
         if not calm and rng.random() < 0.06:  # right in front of the lens
             self.size = self.frame[0] * rng.uniform(1.2, 2.8)
+        if scene == "arena":
+            self.size = log_uniform(rng, 10 * zoom, self.frame[0] / 2)
         self.side, self.stands, self.faces_path = int(1.25 * self.size) + 14, kind == 0, kind == 2
         self.tilt, self.pace = rng.normal(0, [0.04, 0.3, 0, 1][kind]), rng.uniform(0.1, 0.5)
         self.shutter = rng.uniform(0.3, 0.7) * (rng.random() < (0.6 if calm else 0.33))
@@ -172,6 +179,11 @@ class Figure:
 
         x, y = self.path[seen].astype(int)
         self.cloth = clothing(rng, self.side, floats(ground[max(y - 9, 0) : y + 9, max(x - 9, 0) : x + 9].mean((0, 1))))
+        if scene == "arena":
+            level = ground[max(y - 9, 0) : y + 9, max(x - 9, 0) : x + 9].mean((0, 1)) * log_uniform(rng, 0.12, 0.8)
+            self.cloth = floats(
+                (level if rng.random() < 0.8 else 255 - level / 3) + (self.cloth - self.cloth.mean()) * rng.random() ** 3
+            )
         self.transmission: Array | None = None
         if kind >= 2 and rng.random() < 0.25:
             spots = floats(field(rng, (self.side,) * 2, 2 * zoom + 1) > rng.uniform(1.5, 4))
@@ -182,8 +194,8 @@ class Figure:
                 )
 
         # Some are only the shadow of something out of view: darker than any that is see-through, and softer.
-        self.shade = rng.uniform(0.22, 0.5) * (rng.random() < (0.5 if kind >= 2 else 0.1))
-        self.softness = zoom * rng.uniform(0.7, 3)
+        self.shade = rng.uniform(0.22, 0.5) * (rng.random() < [0.1, 0.1, 0, 0.5][kind] and scene != "arena")
+        self.softness = zoom * rng.uniform(1.2, 3)
 
     def silhouette(self, index: int) -> tuple[Array, int, int] | None:
         """Its opacity in a frame, and the left and top of that."""

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import av
 import cv2
@@ -15,8 +14,8 @@ from numpy.typing import NDArray
 
 from camera import Camera
 from effects import BEHIND, IN_FRONT, OVER_CLIPS, Effect, Maker
-from figures import Figure, Sun, add_figures
-from textures import Array, Rng, Size, blur, floats, log_uniform, place
+from figures import Figure, Kind, Sun, add_figures
+from textures import Array, Rng, Size, arena, blur, floats, log_uniform, place
 
 Bytes = NDArray[np.uint8]
 # A rendered scene's size in cells.
@@ -24,7 +23,6 @@ GRID = (96, 128)
 FOLDS = 3
 # The share of scenes in which the camera moves.
 MOVING = 0.3
-Kind = Literal["real", "calm", "troubled"]
 
 
 @dataclass
@@ -109,7 +107,7 @@ class Stage:
     """Adds figures, weather and a camera to frames, whose truth it keeps up to date."""
 
     def __init__(self, rng: Rng, first: Array, zoom: float, train: int, frames: int, kind: Kind) -> None:
-        real, calm = kind == "real", kind == "calm"
+        real, calm = kind == "real", kind in ("calm", "arena")
         size: Size = first.shape[:2]
 
         def chosen(makers: list[tuple[Maker, float]]) -> list[Effect]:
@@ -120,9 +118,9 @@ class Stage:
         self.rng, self.behind, self.in_front = rng, chosen(OVER_CLIPS if real else BEHIND), chosen(IN_FRONT)
         count = rng.choice([0, 0, 1, 2] if real else [0, 1, 1, 2, 2, 3, 3, 4, 5, 7])
         count = rng.integers(3, 7) if calm else count
-        entries = [0 if rng.random() < 0.15 else train for _ in range(count)]
-        self.figures = [Figure(rng, first, zoom, entry, train, frames, calm) for entry in entries]
-        self.sun = Sun.random(rng, zoom) if calm or rng.random() < 0.7 else None
+        entries = [0 if rng.random() < (0.6 if kind == "arena" else 0.15) else train for _ in range(count)]
+        self.figures = [Figure(rng, first, zoom, entry, train, frames, kind) for entry in entries]
+        self.sun = Sun.random(rng, zoom) if rng.random() < {"calm": 1, "arena": 0.25}.get(kind, 0.7) else None
         self.lens = 0 if real else rng.uniform(0, 0.9) + rng.exponential(0.15 * zoom)
         self.camera = Camera(rng, size, train * int(rng.integers(2))) if rng.random() < MOVING and not calm else None
 
@@ -157,17 +155,17 @@ class Stage:
         return compressed(self.rng, pictures(), size, worst), truths
 
 
-def rendered(rng: Rng, calm: bool) -> Footage:
-    """A `calm` scene has many people and little else going on, to teach outlines and shadows."""
+def rendered(rng: Rng, kind: Kind) -> Footage:
+    calm = kind == "calm"
     cell = int(rng.choice([2, 4, 6], p=[0.2, 0.2, 0.6] if calm else [0.78, 0.12, 0.1]))
     size, zoom, train = (
         (GRID[0] * cell, GRID[1] * cell),
         cell / 2 * rng.uniform(0.7, 1.2),
         int(rng.integers(8, 14) if calm else rng.integers(12, 30)),
     )
-    frames, ground = train + (48 if cell == 2 and not calm else 26), place(rng, size, zoom)
+    frames, ground = train + (48 if cell == 2 and not calm else 26), (arena if kind == "arena" else place)(rng, size, zoom)
     empty, wanted = truth_of(np.zeros(size, np.uint8)), set(rng.choice(range(train + 2, frames), 7, False).tolist())
-    stage = Stage(rng, ground, zoom, train, frames, "calm" if calm else "troubled")
+    stage = Stage(rng, ground, zoom, train, frames, kind)
     video, truths = stage.film(((ground.copy(), empty) for _ in range(frames)), size, wanted, 27 if calm else 37)
     return Footage(video, truths, train, float(rng.choice([5, 10, 25, 25])), GRID[0], True)
 

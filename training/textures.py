@@ -98,3 +98,13 @@ def place(rng: Rng, size: Size, zoom: float) -> Array:
         cv2.fillConvexPoly(part, cv2.convexHull(corners.astype(np.int32)), (255,), cv2.LINE_AA)
         picture += scaled(surface(rng, size, vividness, zoom) - picture, floats(part) / 255)
     return floats(np.clip(picture, 0, 255))
+
+
+def arena(rng: Rng, size: Size, zoom: float) -> Array:
+    """A bare floor or a lit tank, perhaps with a wall around it."""
+    floor = np.full((*size, 3), rng.uniform(60, 235), np.float32) + floats(rng.normal(0, 4, 3))
+    grain = log_uniform(rng, 0.001, 0.03) * fractal(rng, size, log_uniform(rng, 1, 3 * zoom))
+    floor = scaled(floor, np.exp(grain + rng.uniform(0, 0.12) * field(rng, size, max(size) / 2)))
+    y, x = np.mgrid[: size[0], : size[1]] - rng.normal(0.5, 0.05, (2, 1, 1)) * np.reshape(size, (2, 1, 1))
+    wall = floats(np.maximum(abs(x), abs(y)) if rng.random() < 0.5 else np.hypot(x, y)) > size[0] * rng.uniform(0.4, 1)
+    return floats(np.clip(floor + scaled(colour(rng, 5) - floor, blur(floats(wall), zoom)), 0, 255))

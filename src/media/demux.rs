@@ -13,6 +13,7 @@ use ffmpeg_next::{Dictionary, Error, Packet, Rational, decoder, format, frame, m
 
 use super::clock::{Clock, DEFAULT_RATE};
 use super::holes::Holes;
+use super::sound::Sound;
 use super::{check_size, ffi, past_the_limit};
 
 /// A smaller frame decodes faster than threads can pass it on.
@@ -34,6 +35,10 @@ pub struct Demuxer {
     complained: Arc<AtomicBool>,
     holes: Holes,
     stream: usize,
+    sound: Option<usize>,
+    /// The latest packets of pictures that the decoder has had, and of sound, for the reader to take.
+    pub fed: VecDeque<Packet>,
+    pub heard: VecDeque<Packet>,
     /// The byte at which the last packet ended, and when that is decoded.
     consumed: u64,
     last_dts: i64,
@@ -98,6 +103,9 @@ impl Demuxer {
             open().map_err(|cause: Error| format!("this FFmpeg cannot decode its {codec} video ({cause})"))?;
         let mut demuxer = Self {
             stream: stream.index(),
+            sound: input.streams().best(media::Type::Audio).map(|sound| sound.index()),
+            fed: VecDeque::new(),
+            heard: VecDeque::new(),
             input,
             decoder,
             complained,
@@ -234,6 +242,20 @@ impl Demuxer {
         })
     }
 
+    /// The seconds in a unit of the pictures' timestamps, if they have any.
+    pub fn unit(&self) -> Option<f64> {
+        self.with_stream(|stream| Some(stream.time_base().into())).filter(|_| !self.is_raw())
+    }
+
+    pub fn parameters(&self) -> Option<codec::Parameters> {
+        self.with_stream(|stream| Some(stream.parameters().clone()))
+    }
+
+    /// The main sound, if there is any that can be decoded.
+    pub fn sound(&self) -> Option<Sound> {
+        Sound::new(&self.input.stream(self.sound?)?).ok()
+    }
+
     fn rate(&self) -> f64 {
         let sane = |rate: &f64| (1e-5..=1e6).contains(rate);
         // A raw stream has no rate but the one in its codec's headers; its demuxer may report 25 regardless.
@@ -261,6 +283,7 @@ impl Demuxer {
             let read = packet.read(&mut self.input);
             self.note(ffi::demuxer_complained());
             match read {
+                Ok(()) if Some(packet.stream()) == self.sound && packet.size() > 0 => hold(&mut self.heard, packet),
                 // An empty packet would tell the decoder that the stream has ended.
                 Ok(()) if packet.stream() != self.stream || packet.size() == 0 => {}
                 Ok(()) => {
@@ -311,11 +334,17 @@ impl Demuxer {
         if refused && !self.ended && self.codec() == codec::Id::AV1 {
             self.decoder.flush();
         }
-        self.note(refused || packet.is_some_and(|packet| packet.is_corrupt()));
+        self.note(refused || packet.as_ref().is_some_and(Packet::is_corrupt));
+        packet.into_iter().for_each(|packet| hold(&mut self.fed, packet));
     }
 
     /// Faults before the first frame are only a stream that starts between keyframes.
     fn note(&mut self, fault: bool) {
         self.damaged |= fault && self.started;
     }
+}
+
+fn hold(latest: &mut VecDeque<Packet>, packet: Packet) {
+    latest.drain(..usize::from(latest.len() == MOST_HELD));
+    latest.push_back(packet);
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::null;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 
@@ -131,6 +132,51 @@ pub fn declared_aspect(stream: &Stream) -> Rational {
 pub fn declare_aspect(stream: &mut StreamMut, aspect: Rational) {
     // SAFETY: the stream is valid and exclusively borrowed.
     unsafe { (*stream.as_mut_ptr()).sample_aspect_ratio = aspect.into() }
+}
+
+/// Lets the container choose its own tag for a stream's codec. Apple's players need the one that is kept for HEVC.
+pub fn clear_codec_tag(stream: &mut StreamMut) {
+    // SAFETY: the stream is exclusively borrowed, and owns valid parameters.
+    let parameters = unsafe { &mut *(*stream.as_mut_ptr()).codecpar };
+    if parameters.codec_tag != u32::from_le_bytes(*b"hvc1")
+        && parameters.codec_id != ffi::AVCodecID::AV_CODEC_ID_RAWVIDEO
+    {
+        parameters.codec_tag = 0;
+    }
+}
+
+/// Gives a stream that is to be written its display matrix. From FFmpeg 6.1 it comes with the codec's parameters, and
+/// the call for it was then removed, so it is looked up by name.
+pub fn declare_display_matrix(stream: &mut StreamMut, matrix: &[u8]) {
+    type NewSideData = unsafe extern "C" fn(*mut ffi::AVStream, ffi::AVPacketSideDataType, usize) -> *mut u8;
+    // SAFETY: the name ends in a zero, and the function has had this signature since FFmpeg 5.0. It returns room for
+    // that many bytes, or null.
+    unsafe {
+        let found = nix::libc::dlsym(nix::libc::RTLD_DEFAULT, c"av_stream_new_side_data".as_ptr());
+        let Some(new_side_data) = std::mem::transmute::<*mut c_void, Option<NewSideData>>(found) else { return };
+        let room =
+            new_side_data(stream.as_mut_ptr(), ffi::AVPacketSideDataType::AV_PKT_DATA_DISPLAYMATRIX, matrix.len());
+        if !room.is_null() {
+            room.copy_from_nonoverlapping(matrix.as_ptr(), matrix.len());
+        }
+    }
+}
+
+/// Whether the muxer of this name takes a codec.
+pub fn can_hold(muxer: &CStr, codec: codec::Id) -> bool {
+    // SAFETY: the name ends in a zero; muxers are static, and one that is not found is a null that FFmpeg tests for.
+    unsafe { ffi::avformat_query_codec(ffi::av_guess_format(muxer.as_ptr(), null(), null()), codec.into(), 0) == 1 }
+}
+
+pub fn has_extradata(parameters: &codec::Parameters) -> bool {
+    // SAFETY: the parameters are valid for as long as they are borrowed.
+    unsafe { (*parameters.as_ptr()).extradata_size > 0 }
+}
+
+/// A frame for a filter to fill, of either pictures or sound.
+pub fn empty_frame() -> frame::Frame {
+    // SAFETY: it only allocates a frame without buffers.
+    unsafe { frame::Frame::empty() }
 }
 
 /// Whether the frame's rows are stored from the bottom up, which ffmpeg-next's slices cannot describe.

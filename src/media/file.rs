@@ -43,6 +43,13 @@ impl GrowingFile {
         state.failure.as_ref().map_or(Ok(()), Err).at(&state.path, "write")
     }
 
+    /// Forces what has been written so far to disk.
+    pub fn sync(&self) -> Result<()> {
+        self.check()?;
+        let state = self.state();
+        sync(&state.file).at(&state.path, "write")
+    }
+
     /// Writes what was held, and forces all of it to disk. If that fails, the file is removed.
     pub fn finish(&self) -> Result<()> {
         let State { path, file, held, .. } = &mut *self.state();

@@ -1,7 +1,9 @@
 //! FFmpeg and image files in, FFmpeg and image files out. Nothing here knows of the model.
 
 mod clock;
+mod copy;
 mod demux;
+pub mod draw;
 mod ffi;
 mod file;
 mod graph;
@@ -13,10 +15,12 @@ mod matrix;
 mod normalise;
 mod npy;
 mod orientation;
+mod packets;
 mod pictures;
 mod pipe;
 mod reader;
 mod sheet;
+mod sound;
 mod source;
 mod stills;
 mod writer;
@@ -24,11 +28,13 @@ mod writer;
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Rational, color, frame};
 
+pub use copy::{CLIP_KINDS, ClipWriter};
 pub use ffi::ffmpeg_version;
 pub use file::{GrowingFile, sync, write_file};
 pub use labels::{Numbering, are_labels, levels_of, read_mask};
 pub use matrix::{MatrixReader, MatrixWriter, is_matrix, is_npy};
 pub use npy::{MOST_HEADER_BYTES, read_header};
+pub use packets::{Backlog, Coded, Packets, Streams};
 pub use pictures::{to_rgb, write_mask, write_rgb};
 pub use reader::Reader;
 pub use sheet::{thumbnail_size, write_sheet};
@@ -52,6 +58,8 @@ pub struct Frame {
     pub ticks: i64,
     /// The same in seconds.
     pub time: f64,
+    /// Those that were read since the frame before, if the reader keeps any.
+    pub packets: Packets,
 }
 
 impl Frame {
@@ -77,6 +85,18 @@ impl Format {
     /// The usual frames a second.
     pub fn rate(&self) -> f64 {
         1.0 / self.timing.seconds(self.timing.step)
+    }
+
+    /// A pixel's width over its height.
+    pub fn pixel_aspect(&self) -> f64 {
+        Some(f64::from(self.pixel_aspect)).filter(|aspect| aspect.is_normal()).unwrap_or(1.0)
+    }
+
+    /// The size of a picture of a frame that has square pixels, and this longer `side`.
+    pub fn fitted(&self, side: f64) -> (usize, usize) {
+        let (width, height) = (self.size.0 as f64 * self.pixel_aspect(), self.size.1 as f64);
+        let scaled = |length: f64| ((length * side / width.max(height)).round() as usize).max(2);
+        (scaled(width), scaled(height))
     }
 
     /// A blank frame that is tagged with these colours.

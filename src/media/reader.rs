@@ -12,6 +12,7 @@ use super::clock::{Clock, DEFAULT_RATE};
 use super::demux::{Demuxer, MOST_REORDERED};
 use super::leap::{Early, Landing, leap};
 use super::normalise::Normaliser;
+use super::packets::{Packets, Streams, Tap};
 use super::stills::Stills;
 use super::{Format, Frame, ffi};
 use crate::error::At;
@@ -76,6 +77,9 @@ pub struct Reader {
     stamped: u64,
     ended: bool,
     dropped: usize,
+    /// Whether a given rate has replaced the timestamps.
+    is_retimed: bool,
+    tap: Option<Tap>,
 }
 
 impl Reader {
@@ -98,7 +102,21 @@ impl Reader {
         let format = Format { size, expected_frames, timing: clock.timing, pixel_aspect, colour };
         let (path, first, stamps) = (path.to_owned(), Some(first), VecDeque::new());
         let dropped = if let Decoder::Container(demuxer) = &decoder { demuxer.dropped } else { 0 };
-        Ok(Self { dropped, path, format, decoder, tally, first, normaliser, clock, stamps, stamped: 0, ended: false })
+        Ok(Self {
+            dropped,
+            path,
+            format,
+            decoder,
+            tally,
+            first,
+            normaliser,
+            clock,
+            stamps,
+            stamped: 0,
+            ended: false,
+            is_retimed: rate.is_some(),
+            tap: None,
+        })
     }
 
     /// Passes over `early` frames if it can, with a `fresh` demuxer of the same file.
@@ -159,13 +177,63 @@ impl Reader {
             (self.stamped + 1..self.tally.number).for_each(|_| _ = self.clock.tick(None));
             self.stamped = self.tally.number;
             self.stamps.push_back((self.tally.number, self.clock.tick(frame.timestamp())));
+            self.tap.iter_mut().for_each(|tap| tap.synchronise(frame.timestamp(), self.clock.now()));
         }
+        self.tap_packets();
         self.normaliser.push(decoded).at(&self.path, "convert the frames of").inspect_err(|_| self.ended = true)
     }
 
     fn pop(&mut self) -> Option<Frame> {
         let (pixels, (number, ticks)) = self.normaliser.ready.pop_front().zip(self.stamps.pop_front())?;
-        Some(Frame { pixels, number, ticks, time: self.format.timing.seconds(ticks) })
+        Some(Frame { pixels, number, ticks, time: self.format.timing.seconds(ticks), packets: Packets::new() })
+    }
+
+    /// From here on it keeps the packets of the sound, and with `pictures` those too. `None` if it has no packets.
+    pub fn keep_packets(&mut self, pictures: bool) -> Option<Streams> {
+        let Decoder::Container(demuxer) = &self.decoder else { return None };
+        let unit = demuxer.unit().filter(|_| !self.is_retimed);
+        let sound = unit.and_then(|_| demuxer.sound());
+        let streams = Streams {
+            video: demuxer.parameters()?,
+            display_matrix: demuxer.display_matrix(),
+            pixel_aspect: demuxer.pixel_aspect().unwrap_or((0, 1).into()),
+            sound: sound.as_ref().map(|sound| sound.parameters.clone()),
+        };
+        self.tap = Some(Tap::new(unit, self.format.rate(), pictures, sound));
+        Some(streams)
+    }
+
+    /// Gives the frame that was just read the packets that are kept. If it is not `wanted`, they wait for a later one.
+    pub fn hand_over(&mut self, frame: &mut Frame, wanted: bool) {
+        match &mut self.tap {
+            Some(tap) if wanted => frame.packets = tap.backlog.take(),
+            Some(tap) => tap.backlog.trim(frame.time),
+            None => {}
+        }
+    }
+
+    /// Those that no frame has had, with the sound that is stored a little further on.
+    pub fn last_packets(&mut self) -> Packets {
+        if let Decoder::Container(demuxer) = &mut self.decoder
+            && self.tap.as_ref().is_some_and(Tap::has_sound)
+            && !self.ended
+        {
+            std::iter::from_fn(|| demuxer.read()).take(self.format.rate().min(1e3) as usize).for_each(drop);
+        }
+        self.tap_packets();
+        self.tap.take().map_or(Packets::new(), |mut tap| {
+            tap.push_sound(None);
+            tap.backlog.take()
+        })
+    }
+
+    fn tap_packets(&mut self) {
+        let Decoder::Container(Demuxer { fed, heard, .. }) = &mut self.decoder else { return };
+        let (pictures, sound) = (fed.drain(..), heard.drain(..));
+        if let Some(tap) = &mut self.tap {
+            pictures.for_each(|packet| tap.push_picture(packet));
+            sound.for_each(|packet| tap.push_sound(Some(packet)));
+        }
     }
 
     pub fn format(&self) -> &Format {

@@ -1,6 +1,8 @@
-//! Videos out, with the source's size, timestamps, pixel shape and colours.
+//! Videos out, with the source's size, timestamps, pixel shape, colours and sound.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ffmpeg_next::codec;
 use ffmpeg_next::format::context::{Output, StreamIo};
@@ -9,8 +11,9 @@ use ffmpeg_next::{Dictionary, Error, Packet, Rational, color, encoder, frame};
 use itertools::izip;
 
 use super::clock::LONGEST_STEP;
+use super::copy::CopiedStream;
 use super::graph::Graph;
-use super::{Format, GrowingFile, ffi};
+use super::{Coded, Format, Frame, GrowingFile, Streams, ffi};
 use crate::Result;
 use crate::error::At;
 use crate::scene::{Canvas, Mask};
@@ -45,10 +48,12 @@ pub struct VideoWriter {
     /// How long the last frame is shown for.
     step: i64,
     written: u64,
+    /// With the packets that are ahead of the pictures.
+    sound: Option<(CopiedStream, VecDeque<Arc<Coded>>)>,
 }
 
 impl VideoWriter {
-    pub fn create(path: &Path, format: &Format, codec: Codec, threads: usize) -> Result<Self> {
+    pub fn create(path: &Path, format: &Format, codec: Codec, sound: Option<&Streams>, threads: usize) -> Result<Self> {
         let (width, height) = (format.size.0 as u32, format.size.1 as u32);
         let [even_width, even_height] = [width, height].map(|side| side.next_multiple_of(2));
         let (name, container, (width, height), drawn, encoded, options) = match codec {
@@ -86,10 +91,15 @@ impl VideoWriter {
             let mut stream = output.add_stream_with(&encoder)?;
             stream.set_time_base(format.timing.time_base());
             ffi::declare_aspect(&mut stream, format.pixel_aspect);
+            let sound = sound.and_then(|streams| streams.sound.as_ref());
+            let sound = sound
+                .map(|sound| CopiedStream::add(&mut output, sound).map(|it| (it.0, VecDeque::new())))
+                .transpose()?;
             let long = format.expected_frames.is_none_or(|count| count > MOST_INDEXED_FRAMES);
             let flags =
                 if long && container == "mp4" { "frag_keyframe+empty_moov+default_base_moof" } else { "write_colr" };
-            output.write_header_with(Dictionary::from_iter([("movflags", flags)]))?;
+            output
+                .write_header_with(Dictionary::from_iter([("movflags", flags), ("max_interleave_delta", "1000000")]))?;
 
             // ProRes takes its colour tags from the frame.
             let frame = format.frame(drawn, width, height);
@@ -106,20 +116,21 @@ impl VideoWriter {
                 last: None,
                 step,
                 written: 0,
+                sound,
             })
         };
         open().at(path, "write")
     }
 
-    /// Encodes a frame to be shown at `ticks`: its `mask`, or what `draw` draws, as the codec holds them.
+    /// Encodes a picture in place of the `source` frame: its `mask`, or what `draw` draws, as the codec holds them.
     /// With transparency, `draw` is given that plane too.
     pub fn write(
         &mut self,
-        ticks: i64,
+        source: &Frame,
         mask: &Mask,
         draw: impl FnOnce(&mut Canvas, Option<(&mut [u8], usize)>),
     ) -> Result<()> {
-        let (width, height) = self.format.size;
+        let ((width, height), ticks) = (self.format.size, source.ticks);
         let encode = || {
             let mut planes = ffi::planes_mut(&mut self.frame)?;
             if let [(bits, stride)] = &mut planes[..] {
@@ -142,14 +153,24 @@ impl VideoWriter {
                 graph.run(Some(self.frame.clone()), |frame| converted = Some(frame))?;
             }
             self.encoder.send_frame(converted.as_ref().unwrap_or(&self.frame))?;
-            self.drain()
+            self.drain().and_then(|()| self.copy_sound(&source.packets))
         };
         encode().at(&self.path, "write").and(self.file.check())
     }
 
-    /// Writes the frames held back and the index.
-    pub fn finish(&mut self) -> Result<()> {
-        let done = self.encoder.send_eof().and_then(|()| self.drain()).and_then(|()| self.output.write_trailer());
+    /// Writes the sound up to the end of the last frame, and holds the rest of these `packets`.
+    fn copy_sound(&mut self, packets: &[Arc<Coded>]) -> Result<(), Error> {
+        let Some(((stream, ahead), (ticks, own))) = self.sound.as_mut().zip(self.last) else { return Ok(()) };
+        ahead.extend(packets.iter().filter(|coded| coded.is_sound).cloned());
+        let [origin, end] = [ticks - own, ticks + self.step].map(|ticks| self.format.timing.seconds(ticks));
+        let due = ahead.iter().take_while(|coded| coded.decoded < end).count();
+        ahead.drain(..due).try_for_each(|coded| stream.write(&mut self.output, &coded, origin))
+    }
+
+    /// Writes the frames held back, the sound among the `last` packets, and the index.
+    pub fn finish(&mut self, last: &[Arc<Coded>]) -> Result<()> {
+        let done = self.encoder.send_eof().and_then(|()| self.drain()).and_then(|()| self.copy_sound(last));
+        let done = done.and_then(|()| self.output.write_trailer());
         done.at(&self.path, "write").and(self.file.finish())
     }
 
@@ -167,7 +188,7 @@ impl VideoWriter {
             self.written += 1;
             packet.set_duration(self.step);
             packet.rescale_ts(self.format.timing.time_base(), stream_base);
-            packet.write(&mut self.output)?;
+            packet.write_interleaved(&mut self.output)?;
         }
     }
 }

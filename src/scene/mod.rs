@@ -25,6 +25,7 @@ pub use model::stored::{Keyframe, Memory, Model};
 pub use motion::Motion;
 pub use options::{Options, Support};
 pub(crate) use picture::Canvas;
+pub(crate) use picture::regions::Run;
 pub use picture::{Image, Mask, Object, Picture, Plane};
 #[doc(hidden)]
 pub use score::Network;

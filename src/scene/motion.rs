@@ -18,6 +18,9 @@ pub struct Motion {
 }
 
 impl Motion {
+    /// That of a camera that is still.
+    pub const STILL: Self = Self { x: 0.0, y: 0.0, roll: 0.0, zoom: 1.0 };
+
     /// From the map of a frame of this `size` onto the one before it.
     pub(super) fn of(step: Homography, size: (usize, usize)) -> Self {
         let (shift, scale, angle) = step.about(extent(size) / 2.0);

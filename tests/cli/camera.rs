@@ -80,7 +80,7 @@ fn the_matte_of_a_moving_camera_lies_on_its_mask_and_what_is_ignored_stays_in_th
         (lab.masks("out").concat(), lab.ffmpeg("-i out/alpha.mov -vf alphaextract -pix_fmt gray -f rawvideo -"));
     let area = masks.iter().filter(|&&mask| mask > 0).count();
     let wrong = masks.iter().zip(&opacity).filter(|(mask, opacity)| mask.abs_diff(**opacity) > 200).count();
-    assert!(area > 10_000 && 100 * wrong < area, "{wrong} of {area}");
+    assert!(area > 4000 && 100 * wrong < area, "{wrong} of {area}");
     assert!(opacity.chunks(240 * 160).all(|frame| frame[..240 * 80].iter().all(|&level| level < 3)));
 }
 

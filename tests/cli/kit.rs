@@ -158,6 +158,16 @@ impl Lab {
         bytes.chunks(3 * width * height).map(Vec::from).collect()
     }
 
+    /// The loudness of each millisecond of a video, from 0 to 1.
+    pub fn sound(&self, video: &str) -> Vec<f32> {
+        let samples = self
+            .ffmpeg(&format!("-i {video} -af aresample=8000:async=1:min_hard_comp=0.001:first_pts=0 -ac 1 -f s8 -"));
+        let loudness = |samples: &[u8]| {
+            samples.iter().map(|&sample| (sample as i8).unsigned_abs()).max().map_or(0.0, f32::from) / 128.0
+        };
+        samples.chunks(8).map(loudness).collect()
+    }
+
     pub fn masks(&self, folder: &str) -> Vec<Vec<u8>> {
         let read =
             |name: &String| image::open(self.path(folder).join("masks").join(name)).unwrap().into_luma8().into_raw();
@@ -208,6 +218,14 @@ pub fn with_block(mut shot: Shot, corner: [f32; 2], size: [f32; 2], texture: imp
     let [left, top] = corner.map(f32::floor);
     shot.paint([left, top, left + size[0], top + size[1]], OBJECT, |x, y, _| (texture(x - left, y - top), 1.0));
     shot
+}
+
+/// The wall at a time in seconds, which someone crosses in two seconds from each of these `starts`.
+pub fn passers_by(time: f32, starts: &[f32]) -> Shot {
+    let pass = |shot, start: &f32| {
+        with_block(shot, [90.0 * (time - start) - 20.0, 40.0], [20.0, 44.0], |x, y| lit(cloth(x, y), 0.6))
+    };
+    starts.iter().fold(Shot::new(SIZE, wall), pass)
 }
 
 /// The peak signal-to-noise ratio between two pictures, in decibels.

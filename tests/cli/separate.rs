@@ -9,6 +9,7 @@ fn a_run_writes_every_output_for_every_frame() {
     let run = lab.ok("separate clip.mkv --train 20").exits(0, &["60 frames", "clip_separated"]);
     assert!(run.out.is_empty() && !run.err.contains('\x1b'));
     let files = [
+        "activity.png",
         "background.mp4",
         "foreground.mp4",
         "frames.csv",

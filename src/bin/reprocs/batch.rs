@@ -70,6 +70,11 @@ fn tally(report: &BatchReport) -> String {
             line += &format!(", {count} {state}");
         }
     }
+    let events: Vec<u64> = report.videos.iter().filter_map(|row| row.events).collect();
+    if !events.is_empty() {
+        let (total, videos) = (events.iter().sum::<u64>(), events.iter().filter(|&&count| count > 0).count());
+        line += &format!("; events: {total}, in {videos} of them");
+    }
     format!("{line} ({:.1} s, {} already done).", report.seconds, report.skipped)
 }
 

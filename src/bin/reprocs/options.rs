@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use reprocs::Result;
 use reprocs::job::{Control, Layers, Progress, Settings};
 
@@ -53,7 +54,10 @@ pub struct Configured {
 impl Configured {
     /// The file, then `--set`, then the `named` options that were given.
     pub fn layers(&self, named: &[(&str, &Option<String>)]) -> Result<Layers> {
-        let mut layers = Layers::default();
+        self.over(Layers::default(), named)
+    }
+
+    fn over(&self, mut layers: Layers, named: &[(&str, &Option<String>)]) -> Result<Layers> {
         if let Some(path) = &self.config {
             layers.file(path)?;
         }
@@ -83,14 +87,25 @@ pub struct Footage {
     fps: Option<String>,
     #[command(flatten)]
     configured: Configured,
+    /// Start from settings that suit one kind of job; --config and --set override them
+    #[arg(long, value_name = "NAME", value_parser = presets())]
+    preset: Option<String>,
 }
 
 impl Footage {
     /// The settings from these options, and from a command's own `named` ones.
     pub fn settings(&self, named: &[(&str, &Option<String>)]) -> Result<Settings> {
         let own = [("train", &self.train), ("start", &self.start), ("end", &self.end), ("fps", &self.fps)];
-        self.configured.layers(&[&own, named].concat())?.resolve()
+        let mut layers = Layers::default();
+        self.preset.iter().try_for_each(|name| layers.preset(name))?;
+        self.configured.over(layers, &[&own, named].concat())?.resolve()
     }
+}
+
+/// Each is explained by the comment on its first line.
+fn presets() -> PossibleValuesParser {
+    let about = |text: &'static str| text.lines().next().map(|line| line.trim_start_matches("# "));
+    Settings::PRESETS.map(|(name, text)| PossibleValue::new(name).help(about(text).unwrap_or_default())).into()
 }
 
 /// `STEM` + `suffix` in the current folder, for a run that was given no `-o`.

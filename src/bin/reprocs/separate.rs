@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use reprocs::Result;
-use reprocs::job::{Report, Settings, Status, separate_file};
+use reprocs::job::{Findings, Report, Settings, Status, separate_file};
 
 use crate::options::{Footage, Running, named_after};
 
@@ -13,6 +13,8 @@ use crate::options::{Footage, Running, named_after};
 Examples:
   reprocs separate street.mp4 --train 200
   reprocs separate street.mp4 --outputs masks --start 1:30 --end 2:00
+  reprocs separate yard.mp4 --outputs events,clips
+  reprocs separate road.mp4 --outputs tracks --set 'lines.gate=[0, 0.6, 1, 0.6]'
   reprocs separate frames/ --fps 10 --set sensitivity=0.7
   ffmpeg -i street.mp4 -f nut -c copy - | reprocs separate - -o street")]
 pub struct Args {
@@ -30,7 +32,7 @@ pub struct Args {
 /// The options that decide what a separation gives.
 #[derive(clap::Args)]
 pub struct Separation {
-    /// What to write: any of background, foreground, masks, mask-video, overlay, alpha and objects
+    /// What to write: any of background, foreground, masks, mask-video, overlay, alpha, objects, tracks, events and clips
     /// [default: background,foreground,masks]
     #[arg(long, value_name = "LIST")]
     outputs: Option<String>,
@@ -77,8 +79,24 @@ fn summary(report: &Report, settings: &Settings) -> String {
     format!(
         "{done} {frames} frames of {width} x {height} in {seconds:.1} s ({frames_per_second:.0} a second).\n\
          Foreground covers {:.1}% on average; the background has rank {rank}{resets}.\n\
-         Results are in {output}: {}",
+         {}Results are in {output}: {}",
         100.0 * report.foreground_share,
+        counts(&report.findings),
         files.join(", ")
     )
+}
+
+/// A line for each thing that was counted.
+fn counts(Findings { events, tracks, crossings, .. }: &Findings) -> String {
+    let totals =
+        [("Events", events), ("Tracks", tracks)].map(|(name, count)| count.map(|count| format!("{name}: {count}.\n")));
+    let lines = crossings.iter().map(|(line, counts)| {
+        let ways: Vec<String> = counts.iter().map(|(direction, count)| format!("{count} {direction}")).collect();
+        format!(
+            "Crossings of {}: {}.\n",
+            line.escape_debug(),
+            if ways.is_empty() { "none".into() } else { ways.join(", ") }
+        )
+    });
+    totals.into_iter().flatten().chain(lines).collect()
 }

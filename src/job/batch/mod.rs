@@ -1,6 +1,7 @@
 //! Every video under some folders, several at once, resumably.
 
 pub mod discover;
+mod events;
 pub mod summary;
 
 use std::collections::HashMap;
@@ -95,7 +96,7 @@ pub fn separate_folders(batch: &Batch, settings: &Settings, control: &Control) -
     let start = Instant::now();
     settings.check().map_err(Error::Usage)?;
     settings.files().try_for_each(|path| path.metadata().map(drop).at(path, "open"))?;
-    summary::check_replaceable(batch.output)?;
+    summary::check_replaceable(batch.output, settings)?;
     let (all, others) = discover(batch.inputs, batch.output)?;
     let barren = batch.inputs.iter().filter(|input| !all.iter().any(|video| video.path.starts_with(input)));
     let mut warnings: Vec<String> =

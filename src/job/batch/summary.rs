@@ -8,11 +8,13 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::discover::Found;
+use super::events;
 use crate::error::At;
 use crate::job::output::file::replace_file;
 use crate::job::output::stamp::holds_results;
 use crate::job::output::table::as_text;
-use crate::job::{Report, Status};
+use crate::job::sinks::events::EVENT_LOG;
+use crate::job::{Output, Report, Settings, Status};
 use crate::{Error, Result};
 
 const SUMMARY: &str = "summary.csv";
@@ -57,6 +59,9 @@ pub struct VideoRow {
     /// The video's full path.
     #[serde(default)]
     pub source: String,
+    /// How many events it has, if it was searched for them.
+    #[serde(default)]
+    pub events: Option<u64>,
 }
 
 impl VideoRow {
@@ -74,23 +79,29 @@ impl VideoRow {
         Self {
             frames: Some(report.frames),
             foreground_share: Some((report.foreground_share * 1e6).round() / 1e6),
+            events: report.findings.events,
             resets: Some(report.resets),
             seconds: Some((report.seconds * 1e3).round() / 1e3),
             ..Self::bare(video, status, report.warnings.join(" | "))
         }
     }
+
+    /// The name of its folder of results under `output`, if that is there. In the summary, it may have been marked as text.
+    pub(super) fn results_in(&self, output: &Path) -> Option<&str> {
+        [&self.video, self.video.trim_start_matches('\'')].into_iter().find(|name| holds_results(&output.join(name)))
+    }
 }
 
-/// Refuses a summary.csv that is the user's own.
-pub fn check_replaceable(output: &Path) -> Result<()> {
-    let path = output.join(SUMMARY);
-    match fs::read(&path) {
-        Ok(bytes) if !bytes.starts_with(b"video,status,frames,") => Err(Error::file(
-            path,
-            "reprocs did not write it, and will not replace it; move it, or choose another folder with -o",
-        )),
-        _ => Ok(()),
+/// Refuses a summary.csv that is the user's own, and likewise an events.csv if one is to be written.
+pub fn check_replaceable(output: &Path, settings: &Settings) -> Result<()> {
+    let events = settings.wants(&[Output::Events, Output::Clips]).then(|| (EVENT_LOG, events::header()));
+    for (name, header) in events.into_iter().chain([(SUMMARY, "video,status,frames,".into())]) {
+        if fs::read(output.join(name)).is_ok_and(|bytes| !bytes.starts_with(header.as_bytes())) {
+            let cause = "reprocs did not write it, and will not replace it; move it, or choose another folder with -o";
+            return Err(Error::file(output.join(name), cause));
+        }
     }
+    Ok(())
 }
 
 /// Brings the summary up to date with `rows`, which is called under a lock so that the last batch sees all the others.
@@ -105,6 +116,7 @@ pub fn write(output: &Path, rows: impl Fn() -> Vec<VideoRow>) -> Result<()> {
         let earlier =
             csv::Reader::from_path(&path).into_iter().flat_map(csv::Reader::into_deserialize).flatten().collect_vec();
         let merged = merged(output, rows, &earlier);
+        events::write(output, &merged)?;
         if merged == earlier {
             break;
         }
@@ -119,9 +131,8 @@ pub fn write(output: &Path, rows: impl Fn() -> Vec<VideoRow>) -> Result<()> {
 fn merged(output: &Path, mut rows: Vec<VideoRow>, earlier: &[VideoRow]) -> Vec<VideoRow> {
     let own: HashMap<String, usize> = rows.iter().enumerate().map(|(index, row)| (row.video.clone(), index)).collect();
     for old in earlier {
-        let has_results = |name: &&str| holds_results(&output.join(name));
         let is_there = match old.frames {
-            Some(_) => [&old.video, old.video.trim_start_matches('\'')].iter().any(has_results),
+            Some(_) => old.results_in(output).is_some(),
             None => Path::new(&old.source).exists(),
         };
         match own.get(&old.video).map(|&index| &mut rows[index]) {

@@ -14,7 +14,7 @@ use crate::error::{At, refuse};
 use crate::job::output::folder::Folder;
 use crate::job::output::stamp::{holds_results, is_result, numbered_picture};
 use crate::job::pipeline::{Pipeline, Timesheet};
-use crate::job::separate::outputs::FRAME_LOG;
+use crate::job::sinks::FRAME_LOG;
 use crate::job::{Control, Output, Progress};
 use crate::media::{are_labels, write_rgb};
 use crate::scene::Mask;

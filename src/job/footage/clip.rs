@@ -75,9 +75,17 @@ impl<'a> Clip<'a> {
             Some(Span::Seconds(time)) => frame.time >= time - ROUNDING,
             None => false,
         };
-        reader
-            .take_while(move |frame| !self.control.stopped() && !frame.as_ref().is_ok_and(late))
-            .skip_while(move |frame| frame.as_ref().is_ok_and(|frame| self.is_early(frame.number, frame.time)))
+        let next = move || {
+            let mut frame = match reader.next().filter(|_| !self.control.stopped())? {
+                Ok(frame) if late(&frame) => return None,
+                Ok(frame) => frame,
+                Err(error) => return Some(Some(Err(error))),
+            };
+            let wanted = !self.is_early(frame.number, frame.time);
+            reader.hand_over(&mut frame, wanted);
+            Some(wanted.then_some(Ok(frame)))
+        };
+        std::iter::from_fn(next).flatten()
     }
 
     fn is_early(&self, number: u64, time: f64) -> bool {
@@ -171,7 +179,7 @@ impl<'a> Clip<'a> {
     fn look_ahead(&self, reader: &mut Reader, trainer: &mut Trainer, done: u64) -> Result<()> {
         let (rate, size, (skipped, last)) = (reader.format().rate(), reader.format().size, self.bounds(reader));
         let length = self.expected_frames(reader).or(last.map(|last| last.saturating_sub(skipped)));
-        let seconds = if self.settings.train.is_some() { f64::INFINITY } else { HORIZON * self.settings.absorb_after };
+        let seconds = self.settings.train.is_none().then_some(HORIZON * self.settings.absorb_after);
         let plan = Plan::new(done, length, seconds, rate, reader.keyframe_interval());
         let frames = reader.skim(plan.numbers(skipped), plan.keyframes_only);
         std::thread::scope(|scope| {

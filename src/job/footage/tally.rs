@@ -14,10 +14,14 @@ pub struct Tally {
     /// The frames before the first reset.
     pub first_view: u64,
     pub rank: usize,
+    share: f64,
     share_sum: f64,
     /// The first few stretches in which the camera could not be followed, and last the one that may still grow.
     unsteady: Vec<Stretch>,
     unnamed: usize,
+    /// The frames from the last one that was analysed to the one before.
+    step: u64,
+    number: u64,
 }
 
 struct Stretch {
@@ -46,21 +50,27 @@ impl Tally {
     pub fn add(&mut self, frame: &Frame, separation: &Separation) -> f64 {
         let (width, height) = separation.mask.size();
         let share = separation.mask.area() as f64 / (width * height) as f64;
-        self.frames += 1;
         self.resets += u64::from(separation.event == Some(Event::Reset));
-        self.first_view += u64::from(self.resets == 0);
-        self.rank = separation.rank;
-        self.share_sum += share;
+        (self.rank, self.share) = (separation.rank, share);
+        self.repeat(1);
+        self.step = frame.number - std::mem::replace(&mut self.number, frame.number);
         if separation.unsteady {
             self.note_unsteady(frame);
         }
         share
     }
 
+    /// Counts frames that were not analysed, as if they were the last that was.
+    pub fn repeat(&mut self, count: u64) {
+        self.frames += count;
+        self.first_view += count * u64::from(self.resets == 0);
+        self.share_sum += count as f64 * self.share;
+    }
+
     fn note_unsteady(&mut self, &Frame { number, time, .. }: &Frame) {
         if let Some(last) = self.unsteady.last_mut().filter(|last| time < last.times.end() + LEAST_STRETCH) {
             let (numbers, times) = (*last.numbers.start()..=number, *last.times.start()..=time);
-            *last = Stretch { numbers, times, unsteady: last.unsteady + 1 };
+            *last = Stretch { numbers, times, unsteady: last.unsteady + self.step };
             return;
         }
         self.unsteady.retain(Stretch::counts);

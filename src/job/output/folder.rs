@@ -12,7 +12,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::lock::Lock;
-use super::stamp::{Extent, REPORT, Stamped, numbered_pictures, stamp_of, written_by};
+use super::stamp::{Extent, REPORT, Stamped, numbered_files, stamp_of, written_by};
 use super::swap::{INCOMING, resume, swap_in};
 use crate::Result;
 use crate::error::{At, refuse};
@@ -153,10 +153,10 @@ impl Folder {
             if inputs.iter().any(|input| within(input, &target)) {
                 refuse!(target, "the results would replace this input; {elsewhere}");
             }
-            // We write no links, and folders only of numbered pictures, under names with no extension.
+            // We write no links, and folders only of numbered files, under names with no extension.
             let wrong_kind =
                 target.is_symlink() || (target.exists() && target.is_dir() != target.extension().is_none());
-            let taken = target.is_file() || numbered_pictures(&target).next().is_some();
+            let taken = target.is_file() || numbered_files(&target).next().is_some();
             if wrong_kind || (taken && !ours.iter().any(|own| own == name)) {
                 let cause = "it is not known to be an earlier result, so not even --overwrite replaces it";
                 refuse!(target, "{cause}; move it, or {elsewhere}");
@@ -194,7 +194,7 @@ fn tidy(folder: &Path, lock: &Lock) -> Result<()> {
 /// Removes what a run wrote, as far as it can, and nothing else.
 fn remove_results(folder: &Path) {
     for path in written_by(&folder.join(REPORT)).iter().map(String::as_str).chain([REPORT]).map(|it| folder.join(it)) {
-        numbered_pictures(&path).for_each(|picture| _ = fs::remove_file(picture));
+        numbered_files(&path).for_each(|picture| _ = fs::remove_file(picture));
         let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir(&path));
     }
     let _ = fs::remove_dir(folder);

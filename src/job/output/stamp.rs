@@ -8,6 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::job::Status;
+use crate::job::sinks::clips::CLIPS;
+use crate::media::CLIP_KINDS;
 
 pub const REPORT: &str = "report.json";
 const PROGRAM: &str = "reprocs";
@@ -20,9 +22,9 @@ pub struct Stamped<T> {
     version: String,
     #[serde(flatten)]
     report: T,
-    /// The files and folders of numbered pictures that the run wrote, and so may replace.
+    /// The files and folders of numbered files that the run wrote, and so may replace.
     pub files: Vec<String>,
-    /// Each one's bytes, or its number of pictures.
+    /// Each one's bytes, or its number of files.
     sizes: Vec<u64>,
 }
 
@@ -106,18 +108,22 @@ pub fn numbered_picture(number: u64) -> String {
     format!("{number:06}.png")
 }
 
-pub fn is_numbered_picture(name: &OsStr) -> bool {
-    let number = || name.to_str()?.strip_suffix(".png")?.parse().ok();
-    number().is_some_and(|number| *name == *numbered_picture(number))
+/// Whether a run may have written the file at `path`: a numbered picture, or among the clips a numbered clip.
+pub fn is_numbered(path: &Path) -> bool {
+    let is_clip = path.parent().is_some_and(|folder| folder.ends_with(CLIPS));
+    let is_ours = |extension: &OsStr| {
+        if is_clip { CLIP_KINDS.iter().any(|kind| extension == kind.1) } else { extension == "png" }
+    };
+    let is_number = |stem: &str| stem.parse().is_ok_and(|number: u64| stem == format!("{number:06}"));
+    path.extension().is_some_and(is_ours) && path.file_stem().and_then(OsStr::to_str).is_some_and(is_number)
 }
 
-pub fn numbered_pictures(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| is_numbered_picture(&entry.file_name())).map(|entry| entry.path())
+pub fn numbered_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| is_numbered(path))
 }
 
 fn size_of(path: &Path) -> Option<u64> {
     path.metadata()
         .ok()
-        .map(|metadata| if metadata.is_dir() { numbered_pictures(path).count() as u64 } else { metadata.len() })
+        .map(|metadata| if metadata.is_dir() { numbered_files(path).count() as u64 } else { metadata.len() })
 }

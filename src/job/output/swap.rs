@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::stamp::{REPORT, is_numbered_picture, written_by};
+use super::stamp::{REPORT, is_numbered, written_by};
 use crate::media::sync;
 
 /// Whole results on their way in. Once their report has left it, it is only to be deleted.
@@ -45,7 +45,7 @@ pub fn resume(folder: &Path) -> io::Result<()> {
             let name = pictures?.file_name();
             for entry in fs::read_dir(outgoing.join(&name)).into_iter().flatten() {
                 let entry = entry?;
-                if !is_numbered_picture(&entry.file_name()) {
+                if !is_numbered(&entry.path()) {
                     fs::create_dir_all(folder.join(&name))?;
                     fs::rename(entry.path(), folder.join(&name).join(entry.file_name()))?;
                 }

@@ -1,7 +1,5 @@
 //! One video into background, foreground and masks.
 
-pub mod outputs;
-pub mod preview;
 pub mod provenance;
 pub mod report;
 pub mod stream;
@@ -9,7 +7,6 @@ pub mod stream;
 use std::path::Path;
 use std::time::Instant;
 
-use self::outputs::FRAME_LOG;
 use self::provenance::Provenance;
 use self::report::Report;
 use self::stream::stream;
@@ -17,7 +14,7 @@ use crate::job::footage::clip::{Clip, separator};
 use crate::job::footage::tally::Tally;
 use crate::job::output::folder::{Folder, RUN};
 use crate::job::output::stamp::Extent;
-use crate::job::{Control, Settings, Span, Status};
+use crate::job::{Control, Output, Settings, Span, Status};
 use crate::{Error, Result};
 
 /// A view that is lost within this many frames never fitted.
@@ -38,7 +35,7 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
     let training_frames = prefix.as_ref().map(|prefix| prefix.frames);
     let mut reader = clip.reader(false)?;
     let separator = clip.timesheet.time("train", || separator(prefix, settings, reader.format().size))?;
-    let (log, failures) = stream(&clip, &mut reader, separator, &folder)?;
+    let (log, findings, failures) = stream(&clip, &mut reader, separator, &folder)?;
 
     let train = if clip.looks_ahead() { settings.train } else { training_frames.map(Span::Frames) };
     let text = Settings { train: train.filter(|_| training_frames.is_some()), ..settings.clone() }.to_toml();
@@ -64,6 +61,7 @@ pub fn separate_file(input: &Path, output: &Path, settings: &Settings, control: 
         foreground_share: log.foreground_share(),
         rank: log.rank,
         resets: log.resets,
+        findings,
         seconds,
         frames_per_second: log.frames as f64 / seconds,
         stage_seconds: clip.timesheet.stages(),
@@ -90,6 +88,10 @@ fn doubts(clip: &Clip, damage: Option<String>, tally: &Tally) -> Vec<String> {
     if model.is_some() && train.is_some() {
         doubts.push("train was ignored, since a model was given".into());
     }
+    let Settings { lines, zones, scale, .. } = clip.settings;
+    if (!lines.is_empty() || !zones.is_empty() || scale.is_some()) && !clip.settings.wants(&[Output::Tracks]) {
+        doubts.push("lines, zones and scale count nothing without the tracks output; add it to --outputs".into());
+    }
     if model.is_some() && tally.resets > 0 && tally.first_view < AT_ONCE {
         doubts.push(
             "the model does not fit it, so a new one was learnt; is it of another camera, or in other light?".into(),
@@ -98,17 +100,4 @@ fn doubts(clip: &Clip, damage: Option<String>, tally: &Tally) -> Vec<String> {
     let damage =
         damage.map(|damage| format!("{damage}; the {} frames that could be read were separated", tally.frames));
     damage.into_iter().chain(doubts.iter().map(|doubt| format!("{}: {doubt}", clip.path().display()))).collect()
-}
-
-impl Settings {
-    /// The files and folders that a separation writes, beside its report.
-    pub fn file_names(&self) -> Vec<&'static str> {
-        let pictures = self.has_video().then_some(preview::FILES);
-        self.outputs
-            .iter()
-            .map(|output| output.file_name())
-            .chain(pictures.into_iter().flatten())
-            .chain([FRAME_LOG, RUN])
-            .collect()
-    }
 }

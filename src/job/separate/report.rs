@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::provenance::Provenance;
-use crate::job::Status;
+use crate::job::{Findings, Status};
 
 /// The summary of one video's separation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +34,9 @@ pub struct Report {
     pub rank: usize,
     /// How often the view changed and the model retrained.
     pub resets: u64,
+    /// What was counted.
+    #[serde(flatten)]
+    pub findings: Findings,
     /// The time that the run took.
     pub seconds: f64,
     /// Frames over seconds.

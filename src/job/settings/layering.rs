@@ -30,6 +30,14 @@ impl Layers {
         Ok(())
     }
 
+    /// Adds the keys of one of [`Settings::PRESETS`](super::video::Settings::PRESETS).
+    pub fn preset(&mut self, name: &str) -> Result<()> {
+        let presets = super::video::Settings::PRESETS;
+        let table = presets.iter().find(|preset| preset.0 == name).and_then(|preset| preset.1.parse().ok());
+        self.table(Path::new(name), table.ok_or(Error::Usage(format!("there is no preset `{name}`")))?);
+        Ok(())
+    }
+
     /// Adds one key as typed on a command line: a TOML value, or else bare text.
     pub fn text(&mut self, origin: &str, key: &str, text: &str) {
         let (key, text) = (key.trim(), text.trim());
@@ -43,9 +51,18 @@ impl Layers {
     pub fn resolve<S: Checked>(&self) -> Result<S> {
         let mut merged = Table::new();
         for (origin, key, value) in &self.entries {
-            let alone = Table::from_iter([(key.clone(), value.clone())]);
+            // `lines.gate` is one more entry of `lines`.
+            let (key, value) = match key.split_once('.') {
+                Some((key, name)) => {
+                    let mut entries = merged.get(key).and_then(Value::as_table).cloned().unwrap_or_default();
+                    entries.insert(name.trim_matches(['"', '\'']).into(), value.clone());
+                    (key, entries.into())
+                }
+                None => (key.as_str(), value.clone()),
+            };
+            let alone = Table::from_iter([(key.into(), value.clone())]);
             checked::<S>(alone).map_err(|cause| Error::Usage(format!("{origin}: {cause}")))?;
-            merged.insert(key.clone(), value.clone());
+            merged.insert(key.into(), value);
         }
         checked(merged).map_err(Error::Usage)
     }

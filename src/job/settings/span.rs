@@ -107,3 +107,20 @@ pub(crate) mod delay {
         }
     }
 }
+
+/// Serde for a length of time that is never a number of frames, so its unit may be left out.
+pub(crate) mod seconds {
+    pub use super::delay::serialize;
+    use super::{Deserializer, Span, as_text, de};
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        let text = as_text(deserializer)?;
+        match text.parse() {
+            Ok(Span::Seconds(seconds)) => Ok(seconds),
+            _ => text
+                .trim()
+                .parse()
+                .map_err(|_| de::Error::custom(format!("expected seconds (2, 0.5s, 1m), not `{text}`"))),
+        }
+    }
+}

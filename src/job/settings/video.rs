@@ -1,5 +1,6 @@
 //! The settings of a video run, their defaults and their ranges.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::de::IntoDeserializer;
@@ -8,7 +9,8 @@ use smart_default::SmartDefault;
 use toml::Value;
 
 use super::layering::Checked;
-use super::span::{Span, delay, training};
+use super::layout::{Scale, Zone};
+use super::span::{Span, delay, seconds, training};
 use crate::error::in_range;
 use crate::scene::{Options, Support};
 
@@ -58,6 +60,28 @@ pub struct Settings {
     pub resolution: i64,
     /// How the foreground is told from the residual.
     pub support: Support,
+    /// How many objects there are, if that is known.
+    pub animals: Option<i64>,
+    /// Counting lines by name: x1, y1, x2 and y2, as shares of the frame.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lines: BTreeMap<String, [f64; 4]>,
+    /// Zones by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub zones: BTreeMap<String, Zone>,
+    /// What gives distances a real unit.
+    pub scale: Option<Scale>,
+    /// The seconds of movement that make an event.
+    #[serde(with = "seconds")]
+    #[default(0.5)]
+    pub min_event: f64,
+    /// The longest pause within an event, in seconds.
+    #[serde(with = "seconds")]
+    #[default(3.0)]
+    pub event_gap: f64,
+    /// The seconds that a clip shows before and after its event.
+    #[serde(with = "seconds")]
+    #[default(2.0)]
+    pub clip_padding: f64,
     /// What to write.
     #[serde(deserialize_with = "outputs")]
     #[default(vec![Output::Background, Output::Foreground, Output::Masks])]
@@ -89,6 +113,12 @@ pub enum Output {
     Alpha,
     /// objects.csv: a row for each object in each frame.
     Objects,
+    /// tracks.csv, with an identity for each object; and their summaries, crossings, zones and picture.
+    Tracks,
+    /// events.csv: a row for each stretch in which something moved, with a thumbnail.
+    Events,
+    /// clips/: each such stretch, cut from the source.
+    Clips,
 }
 
 /// What the background video shows.
@@ -104,6 +134,14 @@ pub enum Background {
 impl Settings {
     /// The default settings as a TOML file, with each explained.
     pub const COMMENTED: &str = include_str!("../../../configs/default.toml");
+
+    /// The built-in presets: each one's name and TOML.
+    pub const PRESETS: [(&str, &str); 4] = [
+        ("arena", include_str!("../../../configs/presets/arena.toml")),
+        ("fastest", include_str!("../../../configs/presets/fastest.toml")),
+        ("moving-water", include_str!("../../../configs/presets/moving-water.toml")),
+        ("small-animals", include_str!("../../../configs/presets/small-animals.toml")),
+    ];
 
     /// The files that the settings name.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
@@ -156,6 +194,13 @@ impl Checked for Settings {
         if let Some(path) = self.files().find(|path| path.to_str().is_none()) {
             return Err(format!("run.toml cannot hold the name {}, which is not Unicode; rename it", path.display()));
         }
+        self.animals.map_or(Ok(()), |count| in_range("animals", count, 1..=500))?;
+        for (key, seconds) in
+            [("min_event", self.min_event), ("event_gap", self.event_gap), ("clip_padding", self.clip_padding)]
+        {
+            in_range(&format!("{key} (in seconds)"), seconds, 0.0..=600.0)?;
+        }
+        self.check_layout()?;
         in_range("quality", self.quality, 0..=100)
     }
 }

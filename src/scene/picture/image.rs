@@ -58,6 +58,13 @@ impl<'a> Picture<'a> {
     pub fn planes(&self) -> [Plane<'a>; 3] {
         self.planes
     }
+
+    /// A copy that owns its pixels.
+    pub fn to_image(&self) -> Image {
+        let (width, height) = self.size();
+        let planes = self.planes.map(|plane| Vec::from_iter((0..plane.height).map(|y| plane.row(y))).concat());
+        Image { width, height, planes }
+    }
 }
 
 /// An owned frame.

@@ -23,6 +23,16 @@ pub struct Object {
     pub centroid: (f64, f64),
 }
 
+impl Object {
+    pub(crate) fn of(region: &[Run]) -> Self {
+        let ((columns, rows), area) = (bounds(region), area(region));
+        let mean = |place: fn(&Run) -> usize| {
+            region.iter().map(|run| place(run) * run.x.len()).sum::<usize>() as f64 / (2 * area) as f64
+        };
+        Self { columns, rows, area, centroid: (mean(|run| run.x.start + run.x.end - 1), mean(|run| 2 * run.y)) }
+    }
+}
+
 /// Which pixels of a frame are foreground.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mask {
@@ -89,14 +99,7 @@ impl Mask {
 
     /// The connected pieces of the foreground, from the top down.
     pub fn objects(&self) -> Vec<Object> {
-        let describe = |region: &Vec<Run>| {
-            let ((columns, rows), area) = (bounds(region), area(region));
-            let mean = |place: fn(&Run) -> usize| {
-                region.iter().map(|run| place(run) * run.x.len()).sum::<usize>() as f64 / (2 * area) as f64
-            };
-            Object { columns, rows, area, centroid: (mean(|run| run.x.start + run.x.end - 1), mean(|run| 2 * run.y)) }
-        };
-        self.regions().iter().map(describe).collect()
+        self.regions().iter().map(|region| Object::of(region)).collect()
     }
 
     /// Clears every pixel that is not set in `watched`, a mask of the same size.
@@ -126,7 +129,7 @@ impl Mask {
         mask
     }
 
-    fn regions(&self) -> Vec<Vec<Run>> {
+    pub(crate) fn regions(&self) -> Vec<Vec<Run>> {
         regions((0..self.height).flat_map(|y| self.spans(y).map(move |x| Run { y, x })).collect())
     }
 

@@ -154,8 +154,7 @@ impl Views {
 impl Carried {
     /// The frame that the `detector` has just seen, without the objects that are still in the carried mask.
     fn uncover(&self, detector: &Detector, picture: Picture) -> Image {
-        let (grid, mut image) = (detector.model.frame, detector.model.frame.image());
-        image.canvas().copy(picture);
+        let (grid, mut image) = (detector.model.frame, picture.to_image());
         let occluded = detector.in_frame(&detector.estimate.occluded());
         for (cell, ..) in izip!(0..grid.len(), &self.mask, occluded).filter(|it| it.1 & it.2 == 1) {
             grid.copy_cell(self.background.picture(), cell, &mut image);
