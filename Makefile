@@ -23,7 +23,7 @@ lint: packages $(PYTHON_TOOLS)/mypy ## Check the form of all the source
 	$(PYTHON_TOOLS)/mypy scripts/bench.py training
 	$(PYTHON_TOOLS)/shellcheck .ci/run scripts/batch.slurm scripts/package-deb scripts/system-packages
 
-bench: build $(PYTHON_TOOLS)/mypy ## Time reprocs beside OpenCV and FFmpeg: make bench VIDEO=clip.mp4
+bench: build $(PYTHON_TOOLS)/mypy target/dvr-scan/bin/dvr-scan ## Time reprocs beside OpenCV, DVR-Scan and FFmpeg: make bench VIDEO=clip.mp4
 	$(PYTHON_TOOLS)/python scripts/bench.py "$$VIDEO"
 
 deb: build ## Make a Debian package in target/
@@ -42,6 +42,12 @@ packages: ## Install the system packages that are missing
 target/training-tools/bin/python: training/environment.yml
 	micromamba create --yes --quiet --prefix "$(CURDIR)/target/training-tools" --file $<
 	touch $@
+
+# It needs an older OpenCV than the other tools.
+target/dvr-scan/bin/dvr-scan:
+	@scripts/system-packages python3-venv libgl1 libglib2.0-0
+	python3 -m venv target/dvr-scan
+	target/dvr-scan/bin/pip install --quiet dvr-scan==1.8.2.1
 
 $(PYTHON_TOOLS)/mypy: scripts/requirements.txt
 	@scripts/system-packages python3-venv

@@ -51,7 +51,7 @@ def compare(video: str, program: str, runs: int) -> None:
         folder = Path(scratch) / "out"
         opencv = [sys.executable, __file__, video, "--opencv-into", str(folder)]
         ours = [program, "separate", video, "-o", str(folder), "--quiet"]
-        scanner = [sys.executable, "-m", "dvr_scan", "--quiet"]
+        scanner = ["target/dvr-scan/bin/dvr-scan", "--quiet"]
         jobs = {
             "FFmpeg, decoding only": ["ffmpeg", "-v", "error", "-i", f"file:{video}", "-an", "-f", "null", "-"],
             "OpenCV CNT, masks and videos": [*opencv, "--with-videos"],
