@@ -88,7 +88,7 @@ impl Separator {
         let Detector { model, estimate, .. } = &*detector;
         self.background = Background::new(model, &estimate.background, estimate.pose);
         let (motion, rank) = (Motion::of(estimate.motion, model.frame.frame), model.subspace().rank());
-        let unsteady = !model.is_at_rest(estimate.pose) && estimate.misfit > UNSTEADY;
+        let unsteady = estimate.motion != Homography::IDENTITY && estimate.misfit > UNSTEADY;
         if options.adapt && !views.is_in_doubt() {
             detector.learn(picture, elapsed, options);
         }

@@ -88,7 +88,7 @@ impl Grid {
 
     /// A camera that has moved by fewer pixels than this is still.
     pub fn least_movement(&self) -> f64 {
-        0.3 + 0.1 * self.cell as f64
+        0.7 + 0.1 * self.cell as f64
     }
 
     /// The cell that a place is in.
