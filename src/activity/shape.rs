@@ -22,6 +22,8 @@ const TURNING: f64 = 0.01;
 #[derive(Clone)]
 pub struct Shape {
     pub area: f64,
+    /// The mean difference in colour across its outline, in levels.
+    pub contrast: f64,
     /// About its centroid.
     bounds: Rect,
     /// Squares of side `step` from the corner of its bounds, row by row, with the colour of each that it covers.
@@ -70,7 +72,8 @@ impl Shape {
             blobs.iter().any(|blob| blob.contains(place)).then(|| view.colour(place))
         };
         let colours = iproduct!(0..counts.y as usize, 0..counts.x as usize).map(colour).collect();
-        let shape = Self { area, bounds: bounds.moved(-centre), colours, columns: counts.x as usize, step };
+        let (contrast, columns) = (contrast(blobs, step, view), counts.x as usize);
+        let shape = Self { area, contrast, bounds: bounds.moved(-centre), colours, columns, step };
         (shape, Placement { centre, turn: DVec2::X })
     }
 
@@ -148,4 +151,17 @@ impl Shape {
         }
         best.1
     }
+}
+
+/// Compares the colours a `step` to either side of the ends of the blobs' runs.
+fn contrast(blobs: &[&Blob], step: f64, view: View) -> f64 {
+    let runs = blobs.iter().flat_map(|blob| blob.runs.iter().step_by(step as usize));
+    let ends = runs.flat_map(|run| {
+        let (y, inward) = (run.y as f64, step.min(run.x.len() as f64 / 2.0));
+        [(run.x.start as f64, 1.0), (run.x.end as f64, -1.0)]
+            .map(|(x, way)| [dvec2(x + way * inward, y), dvec2(x - way * step, y)])
+    });
+    let pairs = ends.filter(|pair| pair.iter().all(|&place| view.shows(place)));
+    let differences = pairs.map(|[inside, outside]| view.colour(inside).distance(view.colour(outside))).collect_vec();
+    differences.iter().sum::<f64>() / differences.len().max(1) as f64
 }

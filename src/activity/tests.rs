@@ -76,6 +76,17 @@ fn an_object_is_one_through_fragments_and_brief_hiding_and_specks_are_none() {
 }
 
 #[test]
+fn a_tail_gets_no_number_and_a_small_animal_further_off_does() {
+    for (gap, count) in [(45.0, 1), (130.0, 2)] {
+        let (sightings, _) = run(3.0, None, |time| {
+            let centre = dvec2(160.0, 30.0 + 30.0 * time);
+            vec![(centre, dvec2(30.0, 24.0)), (centre - dvec2(gap, 0.0), dvec2(12.0, 6.0))]
+        });
+        assert_eq!(numbers(&sightings).len(), count, "{gap} pixels apart");
+    }
+}
+
+#[test]
 fn what_joins_the_background_keeps_its_identity() {
     let place = |time: f64| dvec2(30.0 + 40.0 * (time.min(2.0) + (time - 30.0).max(0.0)), 80.0);
     let (sightings, episodes) = run(32.0, None, |time| {

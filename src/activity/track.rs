@@ -17,6 +17,11 @@ const SPREAD: f64 = 0.1;
 const SPREAD_PER_SECOND: f64 = 1.2;
 /// An object keeps its heading while it goes less than this share of its size in a second.
 const CREEPING: f64 = 0.3;
+/// A part has under this share of its object's area, and lies within this many times its size.
+pub const PART: f64 = 0.25;
+const BESIDE: f64 = 1.5;
+/// A reflection has under this share of its object's contrast.
+const FAINT: f64 = 0.1;
 
 /// An object in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -40,12 +45,18 @@ pub struct Sighting {
 pub struct Appearance {
     pub area: f64,
     pub extent: DVec2,
+    pub contrast: f64,
     signature: [DVec3; 3],
 }
 
 impl Appearance {
     pub fn of(shape: &Shape, at: Placement) -> Self {
-        Self { area: shape.area, extent: shape.bounds(at).size(), signature: shape.signature() }
+        Self {
+            area: shape.area,
+            extent: shape.bounds(at).size(),
+            contrast: shape.contrast,
+            signature: shape.signature(),
+        }
     }
 
     /// The mean distance between their colours, in levels.
@@ -64,7 +75,8 @@ pub struct Track {
     pub movement: Movement,
     velocity: DVec2,
     heading: Option<f64>,
-    pub born: f64,
+    /// Since when it has been an object by itself, and no part or reflection of another.
+    pub distinct_since: f64,
     pub sightings: u64,
     /// When it was last seen, and last seen by itself.
     pub seen: f64,
@@ -83,7 +95,7 @@ impl Track {
             placement,
             velocity: DVec2::ZERO,
             heading: None,
-            born: time,
+            distinct_since: time,
             sightings: 0,
             seen: time,
             seen_alone: time,
@@ -97,6 +109,12 @@ impl Track {
 
     pub fn bounds(&self) -> Rect {
         self.shape.bounds(self.placement)
+    }
+
+    /// Whether it may be no more than the `other`'s tail, or its reflection or shadow.
+    pub fn may_belong_to(&self, other: &Self) -> bool {
+        let is_beside = self.bounds().gap(other.bounds()) < BESIDE * other.size();
+        (is_beside && self.usual.area < PART * other.usual.area) || self.usual.contrast < FAINT * other.usual.contrast
     }
 
     /// Moves it on by `elapsed` seconds, and through a `change` of view.
@@ -133,7 +151,8 @@ impl Track {
     /// Takes in what it looks like now, `elapsed` seconds after the frame before.
     pub fn learn(&mut self, now: Appearance, elapsed: f64) {
         let rate = (1.0 - (-elapsed / APPEARANCE_MEMORY).exp()).max(2.0 / (self.sightings + 2) as f64);
-        let Appearance { area, extent, signature } = &mut self.usual;
+        let Appearance { area, extent, contrast, signature } = &mut self.usual;
+        *contrast += rate * (now.contrast - *contrast);
         (*area, *extent) = (*area + rate * (now.area - *area), extent.lerp(now.extent, rate));
         izip!(signature, now.signature).for_each(|(usual, now)| *usual = usual.lerp(now, rate));
     }

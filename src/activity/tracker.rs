@@ -8,7 +8,7 @@ use itertools::{Itertools, iproduct, izip};
 
 use super::blob::Blob;
 use super::shape::{Placement, Shape, View};
-use super::track::{Appearance, Track};
+use super::track::{Appearance, PART, Track};
 use super::{Rect, Sighting};
 use crate::scene::{Mask, Motion, Picture};
 
@@ -25,10 +25,9 @@ const DISTINCT: f64 = 0.12;
 /// A lost track takes a new blob within this many standard deviations, and whose colours are within these levels.
 const REACH: f64 = 3.0;
 const SAME_COLOURS: f64 = 70.0;
-/// A track gets its number after these seconds and sightings, if it has travelled or has this share of the largest's area.
+/// A track gets its number after these seconds and sightings, if it has travelled or is too large to be a part.
 const PROBATION: f64 = 0.4;
 const FEWEST_SIGHTINGS: u64 = 3;
-const LEAST_STILL: f64 = 0.25;
 /// Seconds for which a track is looked for; and if it is on probation, or at the frame's edge.
 const PATIENCE: f64 = 2.0;
 const BRIEF_PATIENCE: f64 = 0.25;
@@ -167,7 +166,7 @@ impl ObjectTracker {
             let lost = self.tracks.iter().enumerate().filter(|(_, track)| track.seen < time);
             let lost = lost.map(|(index, track)| (cost(track), index, track));
             let lost = lost.filter(|(cost, _, track)| {
-                *cost < 1.5 || (is_full && track.number.is_some() && now.area > LEAST_STILL * track.usual.area)
+                *cost < 1.5 || (is_full && track.number.is_some() && now.area > PART * track.usual.area)
             });
             let lost = lost.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index, _)| index);
             let woken = self.dormant.iter().position(|track| track.bounds().gap(bounds) == 0.0 && cost(track) < 1.5);
@@ -188,9 +187,14 @@ impl ObjectTracker {
     /// Numbers the tracks that have proved to be objects.
     fn confirm(&mut self, time: f64) {
         let largest = self.tracks.iter().map(|track| track.usual.area).fold(0.0, f64::max);
+        for index in 0..self.tracks.len() {
+            if self.tracks.iter().any(|other| self.tracks[index].may_belong_to(other)) {
+                self.tracks[index].distinct_since = time;
+            }
+        }
         for track in self.tracks.iter_mut().filter(|track| track.number.is_none() && track.seen_alone == time) {
-            let has_lasted = time - track.born >= PROBATION && track.sightings >= FEWEST_SIGHTINGS;
-            let is_large = track.usual.area >= LEAST_STILL * largest;
+            let has_lasted = time - track.distinct_since >= PROBATION && track.sightings >= FEWEST_SIGHTINGS;
+            let is_large = track.usual.area >= PART * largest;
             let is_object = match self.count {
                 Some(count) => is_large && (self.numbered as usize) < count,
                 None => is_large || track.movement.has_travelled,
@@ -271,7 +275,7 @@ fn claims(tracks: &[Track], found: &[Placement], blobs: &[Blob], before: f64) ->
             let main = blobs[main?].bounds.within(track.shape.bounds(at).grown(FRAGMENT_GAP * track.size()));
             let fits = main.union(blob.bounds).size().cmplt(FRAGMENT_ROOM * track.usual.extent).all();
             let gap = main.gap(blob.bounds) / track.size();
-            (fits || (gap < FRAGMENT_GAP && blob.area < LEAST_STILL * track.usual.area)).then_some((gap, owner))
+            (fits || (gap < FRAGMENT_GAP && blob.area < PART * track.usual.area)).then_some((gap, owner))
         });
         if let Some((_, owner)) = owners.min_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0)) {
             claims[owner].push(index);
