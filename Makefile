@@ -7,7 +7,7 @@ demo: build ## Separate a sample into plaza_separated/
 	target/release/reprocs separate sample_videos/plaza.mp4 --overwrite
 
 test: ## Run every test
-	@scripts/system-packages libtiff-tools strace
+	@scripts/system-packages libtiff-tools strace python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-good
 	cargo test --release --locked
 
 build: packages ## Build target/release/reprocs
@@ -18,9 +18,9 @@ lint: packages $(PYTHON_TOOLS)/mypy ## Check the form of all the source
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
-	$(PYTHON_TOOLS)/ruff check --no-cache scripts training
+	$(PYTHON_TOOLS)/ruff check --no-cache scripts tests training
 	$(PYTHON_TOOLS)/ruff format --no-cache --check training
-	$(PYTHON_TOOLS)/mypy scripts/bench.py training
+	$(PYTHON_TOOLS)/mypy scripts/bench.py tests/cli/rtsp_server.py training
 	$(PYTHON_TOOLS)/shellcheck .ci/run scripts/batch.slurm scripts/package-deb scripts/system-packages
 
 bench: build $(PYTHON_TOOLS)/mypy target/dvr-scan/bin/dvr-scan ## Time reprocs beside OpenCV, DVR-Scan and FFmpeg: make bench VIDEO=clip.mp4

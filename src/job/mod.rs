@@ -14,6 +14,7 @@ mod simulate;
 mod sinks;
 mod train;
 mod tune;
+mod watch;
 
 pub use batch::summary::{Outcome, VideoRow};
 pub use batch::{Batch, BatchEvent, BatchReport, Shard, separate_folders};
@@ -32,9 +33,14 @@ pub use settings::span::Span;
 pub use settings::video::{Background, Output, Settings};
 pub use simulate::{MethodRow, SimulationReport, simulate};
 pub use sinks::Findings;
+pub use sinks::events::EventRow;
 pub use train::{TrainReport, train_model};
 pub use tune::ranking::TrialRow;
 pub use tune::{TuneReport, tune};
+pub use watch::hook::SECRETS;
+pub use watch::notice::{Notice, NoticeKind};
+pub use watch::retention::Retention;
+pub use watch::{Watch, watch};
 
 pub use crate::lab::survey::Survey;
-pub use crate::media::ffmpeg_version;
+pub use crate::media::{Connection, ffmpeg_version};

@@ -48,6 +48,12 @@ impl Clock {
         Self { timing, scale: None, origin: None, last: None, stuck_at: None }
     }
 
+    /// Makes it start at `seconds`, before its first tick.
+    pub fn begin_at(&mut self, seconds: f64) {
+        let ticks = (seconds * f64::from(self.timing.ticks_per_second)) as i64;
+        (self.origin, self.last) = (None, Some(ticks - self.timing.step));
+    }
+
     /// When the last frame is shown.
     pub fn now(&self) -> f64 {
         self.timing.seconds(self.last.unwrap_or(0))

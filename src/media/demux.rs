@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use ffmpeg_next::codec::{self, packet};
 use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
 use ffmpeg_next::{Dictionary, Error, Packet, Rational, decoder, format, frame, media};
 
+use super::camera::Watchdog;
 use super::clock::{Clock, DEFAULT_RATE};
 use super::holes::Holes;
 use super::sound::Sound;
@@ -18,6 +20,10 @@ use super::{check_size, ffi, past_the_limit};
 
 /// A smaller frame decodes faster than threads can pass it on.
 const PIXELS_PER_THREAD: usize = 120_000;
+/// More decoding threads than this cost memory and gain nothing.
+pub const MOST_THREADS: usize = 8;
+/// The formats that have no timestamps, and so on a camera are timed by their arrival.
+const UNTIMED: [&str; 3] = ["mpjpeg", "mjpeg", "jpeg_pipe"];
 /// Reading gives up after this many errors in a row.
 const MOST_FAILURES: usize = 1000;
 /// Keyframes further apart than this are not waited for, since the packets between them are held.
@@ -34,6 +40,9 @@ pub struct Demuxer {
     /// Whether the decoder has logged an error. It points here, so this must be dropped after it.
     complained: Arc<AtomicBool>,
     holes: Holes,
+    pub watchdog: Option<Watchdog>,
+    /// When it was opened, if its packets are timed by their arrival.
+    opened: Option<Instant>,
     stream: usize,
     sound: Option<usize>,
     /// The latest packets of pictures that the decoder has had, and of sound, for the reader to take.
@@ -64,12 +73,16 @@ impl Demuxer {
         let options = Dictionary::from_iter([("protocol_whitelist", "file"), ("pattern_type", "none")]);
         ffi::size_refused();
         let input = format::input_from_stream(io, Some(&format!("file:{}", path.display())), Some(options));
-        let too_large = || ffi::size_refused().then(|| past_the_limit("too large"));
         let input = input.map_err(|cause| {
             too_large().unwrap_or(format!(
                 "it is not a video that FFmpeg can read, or is an MP4 cut off before its index ({cause})"
             ))
         })?;
+        Self::of(input, holes, threads, None)
+    }
+
+    /// A camera's comes with a `watchdog`.
+    pub fn of(input: Input, holes: Holes, threads: usize, watchdog: Option<Watchdog>) -> Result<Self, String> {
         if !["mpegts", "h264", "hevc"].contains(&input.format().name()) {
             holes.ignore();
         }
@@ -89,7 +102,9 @@ impl Demuxer {
         let complained = Arc::default();
         let open = || {
             let mut context = codec::Context::from_parameters(stream.parameters())?;
-            context.set_threading(ffi::frame_threads(threads.min(1 + width * height / PIXELS_PER_THREAD)));
+            context.set_threading(ffi::frame_threads(
+                threads.clamp(1, MOST_THREADS).min(1 + width * height / PIXELS_PER_THREAD),
+            ));
             // H.264 flags the frames that it patches up, and logs errors for much that is harmless.
             if context.id() != codec::Id::H264 {
                 ffi::report_errors(&mut context, &complained);
@@ -106,6 +121,8 @@ impl Demuxer {
             sound: input.streams().best(media::Type::Audio).map(|sound| sound.index()),
             fed: VecDeque::new(),
             heard: VecDeque::new(),
+            opened: (watchdog.is_some() && UNTIMED.contains(&input.format().name())).then(Instant::now),
+            watchdog,
             input,
             decoder,
             complained,
@@ -277,7 +294,9 @@ impl Demuxer {
     /// The stream's next packet, past any damage.
     pub fn read(&mut self) -> Option<Packet> {
         let mut failures = 0;
-        while failures < MOST_FAILURES {
+        // Sound alone does not keep a camera alive, and a wait for the analysis does not count against it.
+        self.watchdog.iter().for_each(Watchdog::feed);
+        while failures < MOST_FAILURES && !self.watchdog.as_ref().is_some_and(Watchdog::has_expired) {
             let mut packet = Packet::empty();
             ffi::demuxer_complained();
             let read = packet.read(&mut self.input);
@@ -289,6 +308,10 @@ impl Demuxer {
                 Ok(()) => {
                     self.consumed =
                         u64::try_from(packet.position()).map_or(self.consumed, |at| at + packet.size() as u64);
+                    if let Some((opened, unit)) = self.opened.zip(self.unit()) {
+                        packet.set_pts(Some((opened.elapsed().as_secs_f64() / unit) as i64));
+                        packet.set_dts(packet.pts());
+                    }
                     self.packets += 1;
                     self.keyframes += u64::from(packet.is_key() && self.packets <= SURVEYED);
                     self.last_dts = packet.dts().unwrap_or(0).clamp(0, i64::MAX / 4);
@@ -342,6 +365,10 @@ impl Demuxer {
     fn note(&mut self, fault: bool) {
         self.damaged |= fault && self.started;
     }
+}
+
+fn too_large() -> Option<String> {
+    ffi::size_refused().then(|| past_the_limit("too large"))
 }
 
 fn hold(latest: &mut VecDeque<Packet>, packet: Packet) {

@@ -168,9 +168,17 @@ pub fn can_hold(muxer: &CStr, codec: codec::Id) -> bool {
     unsafe { ffi::avformat_query_codec(ffi::av_guess_format(muxer.as_ptr(), null(), null()), codec.into(), 0) == 1 }
 }
 
-pub fn has_extradata(parameters: &codec::Parameters) -> bool {
-    // SAFETY: the parameters are valid for as long as they are borrowed.
-    unsafe { (*parameters.as_ptr()).extradata_size > 0 }
+/// What a decoder must be told beside the packets: the codec, the frames' size, and its settings.
+pub fn setup(parameters: &codec::Parameters) -> (codec::Id, [i32; 2], &[u8]) {
+    // SAFETY: the parameters are valid for as long as they are borrowed, and own that many bytes unless those are null.
+    unsafe {
+        let own = &*parameters.as_ptr();
+        let settings = own
+            .extradata
+            .as_ref()
+            .map_or(&[][..], |_| std::slice::from_raw_parts(own.extradata, own.extradata_size as usize));
+        (parameters.id(), [own.width, own.height], settings)
+    }
 }
 
 /// A frame for a filter to fill, of either pictures or sound.

@@ -1,5 +1,6 @@
 //! FFmpeg and image files in, FFmpeg and image files out. Nothing here knows of the model.
 
+mod camera;
 mod clock;
 mod copy;
 mod demux;
@@ -25,9 +26,12 @@ mod source;
 mod stills;
 mod writer;
 
+use std::path::Path;
+
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Rational, color, frame};
 
+pub use camera::{Camera, Connection};
 pub use copy::{CLIP_KINDS, ClipWriter};
 pub use ffi::ffmpeg_version;
 pub use file::{GrowingFile, sync, write_file};
@@ -48,6 +52,20 @@ use crate::scene::Picture;
 const MOST_SIDE: usize = 16_384;
 /// The most pixels in a frame: twice those of 8K.
 pub const MOST_PIXELS: usize = 8192 * 8192;
+
+/// Something that frames come from as they happen: a camera, a pipe or a file.
+pub trait Input: Sync {
+    /// For messages. It holds no password.
+    fn name(&self) -> &Path;
+
+    /// Starts a reading.
+    fn connect(&self, threads: usize) -> crate::Result<Reader>;
+
+    /// Whether another reading goes on from where the last one ended.
+    fn can_reconnect(&self) -> bool {
+        false
+    }
+}
 
 /// A decoded frame: upright, 8-bit YUV 4:2:0 in video range, and of its video's [`Format`].
 pub struct Frame {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ffmpeg_next::codec::Parameters;
 use ffmpeg_next::{Packet, Rational};
 
+use super::ffi;
 use super::sound::Sound;
 
 /// A picture's packet is never more seconds than this from the frame that is being decoded, nor sound's further ahead.
@@ -42,6 +43,13 @@ pub struct Streams {
     pub(super) display_matrix: Option<Vec<u8>>,
     pub(super) pixel_aspect: Rational,
     pub(super) sound: Option<Parameters>,
+}
+
+impl PartialEq for Streams {
+    fn eq(&self, other: &Self) -> bool {
+        ffi::setup(&self.video) == ffi::setup(&other.video)
+            && self.sound.as_ref().map(ffi::setup) == other.sound.as_ref().map(ffi::setup)
+    }
 }
 
 /// The latest packets, for a clip that turns out to have begun already.

@@ -32,11 +32,13 @@ struct Tally {
 }
 
 impl Tally {
-    /// Damage within this many frames of the last joins it, so that the list stays short.
+    /// Damage within this many frames of the last joins it, as does all past this many stretches, so that the list stays short.
     const NEARBY: u64 = 100;
+    const MOST_STRETCHES: usize = 1000;
 
     fn note_damage(&mut self, cause: Option<Error>) {
-        let joined = self.damage.pop_if(|(last, _)| last.end() + Self::NEARBY > self.number);
+        let is_full = self.damage.len() == Self::MOST_STRETCHES;
+        let joined = self.damage.pop_if(|(last, _)| is_full || last.end() + Self::NEARBY > self.number);
         let (first, cause) = joined.map_or((self.number, cause), |(last, cause)| (*last.start(), cause));
         self.damage.push((first..=self.number, cause));
     }
@@ -186,6 +188,17 @@ impl Reader {
     fn pop(&mut self) -> Option<Frame> {
         let (pixels, (number, ticks)) = self.normaliser.ready.pop_front().zip(self.stamps.pop_front())?;
         Some(Frame { pixels, number, ticks, time: self.format.timing.seconds(ticks), packets: Packets::new() })
+    }
+
+    /// Makes a reading that has not begun go on from another: from `time` on, in frames of its `size`.
+    pub fn go_on(&mut self, time: f64, size: (usize, usize)) {
+        self.clock.begin_at(time);
+        (self.normaliser.size, self.format.size) = (size, size);
+    }
+
+    /// Whether it ended because a camera sent nothing for too long.
+    pub fn has_stalled(&self) -> bool {
+        matches!(&self.decoder, Decoder::Container(Demuxer { watchdog: Some(watchdog), .. }) if watchdog.has_expired())
     }
 
     /// From here on it keeps the packets of the sound, and with `pictures` those too. `None` if it has no packets.

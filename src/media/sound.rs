@@ -32,7 +32,7 @@ impl Sound {
         let own = stream.parameters().clone();
         // A transport stream's AAC has its settings in each packet, where MP4 wants them once.
         let transcoder =
-            (own.id() != Id::AAC || !ffi::has_extradata(&own)).then(|| Transcoder::new(stream)).transpose()?;
+            (own.id() != Id::AAC || ffi::setup(&own).2.is_empty()).then(|| Transcoder::new(stream)).transpose()?;
         let parameters = transcoder.as_ref().map_or(own, |transcoder| Parameters::from(&transcoder.encoder));
         Ok(Self { parameters, unit: stream.time_base().into(), end: 0.0, transcoder })
     }

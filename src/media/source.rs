@@ -7,18 +7,15 @@ use std::sync::atomic::AtomicBool;
 
 use ffmpeg_next::format::context::StreamIo;
 
-use super::demux::Demuxer;
+use super::demux::{Demuxer, MOST_THREADS};
 use super::holes::Holes;
 use super::leap::Early;
 use super::pipe::Pipe;
 use super::reader::{Decoder, Reader};
 use super::stills::{Stills, is_still};
-use super::{check_size, ffi};
+use super::{Input, check_size, ffi};
 use crate::error::{At, refuse};
 use crate::{Error, Result};
-
-/// More decoding threads than this cost memory and gain nothing.
-const MOST_THREADS: usize = 8;
 
 /// A video that can be read from its start more than once.
 pub struct Source {
@@ -84,6 +81,16 @@ impl Source {
     }
 }
 
+impl Input for Source {
+    fn name(&self) -> &Path {
+        &self.path
+    }
+
+    fn connect(&self, threads: usize) -> Result<Reader> {
+        self.read(threads, false, None)
+    }
+}
+
 fn demux_file(path: &Path, threads: usize) -> Result<Demuxer> {
     let holes = Holes::default();
     let io = StreamIo::from_read_seek(holes.watch(File::open(path).at(path, "open")?)).at(path, "open")?;
@@ -106,7 +113,7 @@ pub fn check_exists(path: &Path) -> Result<()> {
     let scheme = name.split_once("://").and_then(|(before, _)| before.rsplit('/').next());
     if let Some(scheme) = scheme.filter(|_| missing.is_err()) {
         let advice = "download it, or pipe it: ffmpeg -i URL -c copy -f nut - | reprocs separate -";
-        refuse!(format!("{scheme}://..."), "it is a URL, and reprocs does not use the network; {advice}");
+        refuse!(format!("{scheme}://..."), "it is a URL, and only `reprocs watch` uses the network; {advice}");
     }
     missing.at(path, "open")
 }

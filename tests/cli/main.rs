@@ -25,3 +25,4 @@ mod sound;
 mod stills;
 mod tracks;
 mod tune;
+mod watch;

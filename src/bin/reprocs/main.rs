@@ -11,6 +11,7 @@ mod simulate;
 mod terminal;
 mod train;
 mod tune;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -40,6 +41,7 @@ struct Cli {
 enum Command {
     Separate(separate::Args),
     Batch(batch::Args),
+    Watch(watch::Args),
     Train(train::Args),
     Evaluate(evaluate::Args),
     Tune(tune::Args),
@@ -86,6 +88,7 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Separate(args) => return args.run(),
         Command::Batch(args) => return args.run(),
+        Command::Watch(args) => return args.run(),
         Command::Train(args) => return args.run(),
         Command::Evaluate(args) => return args.run(),
         Command::Tune(args) => return args.run(),

@@ -24,13 +24,15 @@ impl Plan {
     /// For a clip of `length` frames, if that is known, of which `done` have been read and `seconds` are of interest.
     /// Without those, all of it is, and that is worth more time.
     pub fn new(done: u64, length: Option<u64>, seconds: Option<f64>, rate: f64, keyframe_interval: u64) -> Self {
-        let end = length.into_iter().chain(seconds.filter(|it| it.is_finite()).map(|seconds| (seconds * rate) as u64)).min();
+        let end =
+            length.into_iter().chain(seconds.filter(|it| it.is_finite()).map(|seconds| (seconds * rate) as u64)).min();
         let (ahead, duration) =
             (end.map(|end| end.saturating_sub(done)), length.map_or(f64::INFINITY, |it| it as f64 / rate));
         let count =
             if duration < LONG { MOST_SAMPLES } else { MOST_SAMPLES.min((duration / SECONDS_PER_KEYFRAME) as u64) };
         let step = ahead.map_or((SECONDS_PER_KEYFRAME * rate) as u64, |ahead| ahead.div_ceil(count));
-        let keyframes_only = (duration >= LONG && seconds.is_some()) || ahead >= Some(ENOUGH_KEYFRAMES * keyframe_interval);
+        let keyframes_only =
+            (duration >= LONG && seconds.is_some()) || ahead >= Some(ENOUGH_KEYFRAMES * keyframe_interval);
         // Samples that are too close together would take whatever is slow for still.
         Self { start: done + 1, end, step: step.max((rate / 5.0) as u64).max(1), keyframes_only }
     }

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::activity::{Episode, Episodes, News, ObjectTracker, Observation, Tracked};
 use crate::job::{Output, Settings};
 use crate::media::{Frame, Packets};
-use crate::scene::{Separation, Separator};
+use crate::scene::{Mask, Separation, Separator};
 
 /// Where only events are wanted, the seconds between the frames that are analysed: while the mask changes, and while not.
 const BUSY_INTERVAL: f64 = 0.1;
@@ -32,6 +32,13 @@ pub struct Activity {
     pub earliest_start: f64,
 }
 
+/// What is left after the last frame.
+pub struct Ending<'a> {
+    pub activity: Activity,
+    pub packets: Packets,
+    pub separator: &'a Separator,
+}
+
 /// Gives the next episode its name, given the seconds since it started.
 pub type Namer<'a> = Box<dyn FnMut(f64) -> String + Send + 'a>;
 
@@ -43,19 +50,19 @@ pub struct Analyser<'a> {
     namer: Namer<'a>,
     name: String,
     /// When the next frame is due, and the last one's mask, if not every frame is.
-    pace: Option<(f64, Option<crate::scene::Mask>)>,
+    pace: Option<(f64, Option<Mask>)>,
     pub skipped: u64,
     packets: Packets,
 }
 
 impl<'a> Analyser<'a> {
-    pub fn new(mut separator: Separator, settings: &Settings, size: (usize, usize), namer: Namer<'a>) -> Result<Self> {
+    pub fn new(mut separator: Separator, settings: &Settings, filter: RegionFilter, namer: Namer<'a>) -> Self {
         separator.wants_matte = settings.wants(&[Output::Alpha]);
         let tracks = settings.wants(&[Output::Tracks, Output::Events, Output::Clips, Output::Overlay]);
         let only_events = settings.outputs.iter().all(|output| matches!(output, Output::Events | Output::Clips));
-        Ok(Self {
+        Self {
             separator,
-            filter: RegionFilter::new(settings, size)?,
+            filter,
             tracker: tracks.then(|| ObjectTracker::new(settings.animals.map(|count| count as usize))),
             episodes: Episodes::new(settings.min_event, settings.event_gap),
             namer,
@@ -63,7 +70,7 @@ impl<'a> Analyser<'a> {
             pace: only_events.then_some((f64::NEG_INFINITY, None)),
             skipped: 0,
             packets: Packets::new(),
-        })
+        }
     }
 
     /// `None` if the frame is not due.
@@ -95,11 +102,13 @@ impl<'a> Analyser<'a> {
         self.packets.extend(frame.packets);
     }
 
-    /// Ends every track and episode. Returns that, and the packets that no frame has taken, with these `last` ones.
-    pub fn finish(&mut self, last: Packets) -> (Activity, Packets) {
+    /// Ends every track and episode, after which more frames may come. The `last` packets are those that no frame had.
+    pub fn finish(&mut self, last: Packets) -> Ending<'_> {
         let tracked = self.tracker.as_mut().map(ObjectTracker::finish).unwrap_or_default();
         let news = Vec::from_iter(self.episodes.finish());
-        (self.activity(tracked, news, f64::INFINITY), self.packets.drain(..).chain(last).collect())
+        let (activity, packets) =
+            (self.activity(tracked, news, f64::INFINITY), self.packets.drain(..).chain(last).collect());
+        Ending { activity, packets, separator: &self.separator }
     }
 
     fn activity(&mut self, tracked: Tracked, news: Vec<News>, time: f64) -> Activity {

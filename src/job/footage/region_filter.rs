@@ -8,6 +8,7 @@ use crate::job::Settings;
 use crate::media::read_mask;
 use crate::scene::{Mask, Separation};
 
+#[derive(Clone)]
 pub struct RegionFilter {
     watched: Option<Arc<Mask>>,
     least_area: usize,

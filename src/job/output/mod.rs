@@ -2,7 +2,7 @@
 
 pub mod file;
 pub mod folder;
-mod lock;
+pub mod lock;
 pub mod stamp;
 mod swap;
 pub mod table;

@@ -3,11 +3,12 @@
 use crate::error::refuse;
 use crate::job::footage::analysis::{Analysed, Analyser};
 use crate::job::footage::clip::Clip;
+use crate::job::footage::region_filter::RegionFilter;
 use crate::job::footage::tally::Tally;
 use crate::job::output::folder::Folder;
 use crate::job::output::table::Table;
 use crate::job::pipeline::Stream;
-use crate::job::sinks::{Ending, FRAME_LOG, Findings, Outlet};
+use crate::job::sinks::{FRAME_LOG, Findings, Outlet};
 use crate::job::{Output, Progress};
 use crate::media::Reader;
 use crate::scene::{Motion, Separator};
@@ -39,7 +40,7 @@ pub fn stream(
     let (mut table, mut tally) = (Table::create(folder.file(FRAME_LOG), COLUMNS)?, Tally::default());
     let mut numbers = 1u64..;
     let namer = Box::new(|_| format!("{:06}", numbers.next().unwrap_or(0)));
-    let mut analyser = Analyser::new(separator, settings, format.size, namer)?;
+    let mut analyser = Analyser::new(separator, settings, RegionFilter::new(settings, format.size)?, namer);
 
     // With less room than this, the run goes as far as it can.
     let _ = folder.write(RESERVE.0, vec![0; RESERVE.1]);
@@ -71,8 +72,7 @@ pub fn stream(
         return Err(streamed.err().unwrap_or_else(|| clip.no_frames(reader)));
     }
     tally.repeat(if streamed.is_ok() { analyser.skipped } else { 0 });
-    let (activity, packets) = analyser.finish(reader.last_packets());
-    let (ending, mut findings) = (Ending { activity, packets, separator: &analyser.separator }, Findings::default());
+    let (ending, mut findings) = (analyser.finish(reader.last_packets()), Findings::default());
     let mut endings = vec![streamed, table.finish()];
     endings.extend(sinks.iter_mut().map(|(_, sink)| sink.finish(&ending, &mut findings)));
     Ok((tally, findings, endings.into_iter().filter_map(Result::err).collect()))

@@ -33,6 +33,7 @@ impl FromStr for Span {
             "s" | "sec" | "second" | "seconds" => Some(1.0),
             "m" | "min" | "minute" | "minutes" => Some(60.0),
             "h" | "hour" | "hours" => Some(3600.0),
+            "d" | "day" | "days" => Some(86_400.0),
             "" if number.contains(':') => Some(1.0),
             _ => None,
         };

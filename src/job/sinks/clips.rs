@@ -19,7 +19,7 @@ const TRIMMING: f64 = 1.0;
 
 pub struct Clips {
     folder: PathBuf,
-    streams: Streams,
+    pub streams: Streams,
     padding: f64,
     is_durable: bool,
     backlog: Backlog,
@@ -41,11 +41,18 @@ struct OpenClip {
 
 impl Clips {
     /// `durable` clips play however the run ends.
-    pub fn new(folder: &Path, streams: &Streams, settings: &Settings, is_durable: bool) -> Result<Self> {
-        let (folder, streams, padding) = (folder.join(CLIPS), streams.clone(), settings.clip_padding);
-        std::fs::create_dir_all(&folder).at(&folder, "create")?;
-        let (backlog, trimmed) = (Backlog::default(), f64::NEG_INFINITY);
-        Ok(Self { folder, streams, padding, is_durable, backlog, trimmed, open: Vec::new(), count: 0 })
+    pub fn new(folder: &Path, streams: Streams, settings: &Settings, is_durable: bool) -> Self {
+        let (folder, padding, backlog) = (folder.join(CLIPS), settings.clip_padding, Backlog::default());
+        Self { folder, streams, padding, is_durable, backlog, trimmed: f64::NEG_INFINITY, open: Vec::new(), count: 0 }
+    }
+
+    pub fn is_open(&self, path: &Path) -> bool {
+        self.open.iter().any(|clip| clip.path == path)
+    }
+
+    /// The user may remove it at any time.
+    fn make_folder(&self) -> Result<()> {
+        std::fs::create_dir_all(&self.folder).at(&self.folder, "create")
     }
 
     /// A clip that fails is ended where it is, and the others go on.
@@ -82,6 +89,7 @@ impl Clips {
 
     fn write_due(&self, OpenClip { path, writer, held, end, .. }: &mut OpenClip) -> Result<()> {
         if writer.is_none() {
+            self.make_folder()?;
             *writer = ClipWriter::create(path, &self.streams, held.iter().map(|coded| &**coded), self.is_durable)?;
         }
         let Some(writer) = writer else { return Ok(()) };
@@ -98,7 +106,7 @@ impl Sink for Clips {
 
     fn finish(&mut self, ending: &Ending, findings: &mut Findings) -> Result<()> {
         let done = self.take(&ending.packets, &ending.activity, f64::INFINITY);
-        findings.events = Some(self.count);
-        done
+        (findings.events, self.trimmed) = (Some(self.count), f64::NEG_INFINITY);
+        done.and(self.make_folder())
     }
 }

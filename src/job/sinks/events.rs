@@ -63,7 +63,8 @@ pub struct EventLog {
     length: u64,
     unwritten: Vec<u8>,
     format: Format,
-    clips: Option<&'static str>,
+    /// The extension of the clips, if there are any.
+    pub clips: Option<&'static str>,
     is_durable: bool,
     /// The event under way, and its end as last written.
     open: Option<(String, f64)>,
@@ -90,7 +91,11 @@ impl EventLog {
         };
         let file = File::options().write(true).create(true).truncate(false).open(&path).at(&path, "create")?;
         let (folder, format, clips) = (folder.to_owned(), format.clone(), clips.map(Streams::clip_extension));
-        Ok(Self { folder, file, length, unwritten, format, clips, is_durable, open: None, best: None, count: 0 })
+        let mut log =
+            Self { folder, file, length, unwritten, format, clips, is_durable, open: None, best: None, count: 0 };
+        // If the disk is full, the header is written with the first row that can be.
+        let _ = log.store(None, true);
+        Ok(log)
     }
 
     /// Writes what is final, and after it any `row`.

@@ -18,13 +18,12 @@ use self::heat_map::{HEAT_MAP, HeatMap};
 use self::layers::{Masks, Objects, Video};
 use self::preview::Preview;
 use self::tracks::Tracks;
-use super::footage::analysis::{Activity, Analysed};
+use super::footage::analysis::{Analysed, Ending};
 use super::output::folder::{Folder, RUN};
 use super::{Output, Settings};
 use crate::Result;
 use crate::error::At;
-use crate::media::{Format, Packets, Streams, to_rgb};
-use crate::scene::Separator;
+use crate::media::{Format, Streams, to_rgb};
 
 pub const FRAME_LOG: &str = "frames.csv";
 
@@ -35,13 +34,6 @@ pub trait Sink: Send {
     fn finish(&mut self, _ending: &Ending, _findings: &mut Findings) -> Result<()> {
         Ok(())
     }
-}
-
-/// What is left after the last frame.
-pub struct Ending<'a> {
-    pub activity: Activity,
-    pub packets: Packets,
-    pub separator: &'a Separator,
 }
 
 /// What a run has counted. Each is there if the output that counts it was asked for.
@@ -128,7 +120,7 @@ impl<'a> Outlet<'a> {
                 (Output::Objects, _) => Box::new(Objects::create(path)?),
                 (Output::Tracks, _) => Box::new(Tracks::create(self, path)?),
                 (Output::Events, _) => Box::new(EventLog::open(&folder, self.format, clips, false)?),
-                (Output::Clips, Some(streams)) => Box::new(Clips::new(&folder, streams, self.settings, false)?),
+                (Output::Clips, Some(streams)) => Box::new(Clips::new(&folder, streams.clone(), self.settings, false)),
                 (Output::Clips, None) => continue,
                 _ => Box::new(Video::create(self, &path, output, streams.as_ref().filter(|_| output.has_sound()))?),
             };
