@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::grasta::Grasta;
 use super::signal::{Sample, Sequence, Signal};
 use super::{generator, pcp};
-use crate::subspace::{Online, Recipe, Subspace, norm};
+use crate::Result;
+use crate::subspace::{Online, Recipe, Split, Splitter, Subspace, norm};
 
 /// A curve has one point for this many steps.
 pub const BIN: usize = 10;
@@ -55,33 +56,53 @@ impl Point {
 }
 
 /// A point for each bin after training, or as many as there were when it was `stopped`.
-pub fn trial(signal: &Signal, method: &Method, seed: u64, trial: usize, stopped: &dyn Fn() -> bool) -> Vec<Point> {
+pub fn trial(
+    signal: &Signal,
+    method: &Method,
+    seed: u64,
+    trial: usize,
+    stopped: &dyn Fn() -> bool,
+) -> Result<Vec<Point>> {
     let mut sequence = Sequence::new(signal, generator(seed, trial));
     let training = sequence.draw_many(signal.train);
-    let mut online: Box<dyn Online> = match *method {
-        Method::Ours(ref recipe) => recipe.start(training.view(), None).0,
+    match *method {
+        Method::Ours(ref recipe) => {
+            let (splitter, _) = Splitter::new(recipe, training.view(), None)?;
+            online(sequence, splitter, Splitter::push, Splitter::subspace, stopped)
+        }
         Method::Rival(Rival::Grasta { step }) => {
             let (known, spare) = (signal.initial_rank(), signal.changes.len());
-            Box::new(Grasta::new(&training, known, spare, step, &mut generator(!seed, trial)))
+            let grasta = Grasta::new(&training, known, spare, step, &mut generator(!seed, trial));
+            online(sequence, grasta, |it, vector| Ok(it.step(vector)), |it| it.subspace().clone(), stopped)
         }
         Method::Rival(Rival::Pcp { window, tolerance }) => {
             let all = Sequence::new(signal, generator(seed, trial)).draw_many(signal.steps);
-            return batches(sequence, all, window, tolerance, stopped);
+            Ok(batches(sequence, all, window, tolerance, stopped))
         }
-    };
-    let mut curve = Curve::default();
+    }
+}
+
+/// A `method` that takes a `step` for each measurement.
+fn online<M>(
+    mut sequence: Sequence,
+    mut method: M,
+    step: impl Fn(&mut M, ArrayView1<f64>) -> Result<Split>,
+    subspace: impl Fn(&M) -> Subspace<f64>,
+    stopped: &dyn Fn() -> bool,
+) -> Result<Vec<Point>> {
+    let (signal, mut curve) = (sequence.signal, Curve::default());
     while sequence.time < signal.steps && !stopped() {
         let sample = sequence.draw();
-        let split = online.step(sample.measurement.view());
+        let split = step(&mut method, sample.measurement.view())?;
         let estimate = match signal.missing {
             true => Array1::from_shape_fn(signal.length, |row| {
                 if sample.measurement[row].is_nan() { split.low_rank[row] } else { 0.0 }
             }),
             false => split.sparse,
         };
-        curve.add(&sequence, &sample, estimate.view(), online.subspace());
+        curve.add(&sequence, &sample, estimate.view(), || subspace(&method));
     }
-    curve.points
+    Ok(curve.points)
 }
 
 /// PCP on all the `data` so far, again and again. Each step is scored once its batch is solved.
@@ -100,7 +121,7 @@ fn batches(
         let (sparse, subspace) = pcp::pursue(data.slice(s![..end, ..]), tolerance, stopped);
         while sequence.time < end {
             let sample = sequence.draw();
-            curve.add(&sequence, &sample, sparse.row(sequence.time - 1), &subspace);
+            curve.add(&sequence, &sample, sparse.row(sequence.time - 1), || subspace.clone());
         }
     }
     curve.points
@@ -116,7 +137,13 @@ struct Curve {
 }
 
 impl Curve {
-    fn add(&mut self, sequence: &Sequence, sample: &Sample, estimate: ArrayView1<f64>, subspace: &Subspace<f64>) {
+    fn add(
+        &mut self,
+        sequence: &Sequence,
+        sample: &Sample,
+        estimate: ArrayView1<f64>,
+        subspace: impl Fn() -> Subspace<f64>,
+    ) {
         let mut error = estimate.to_owned();
         sample.support.iter().zip(&sample.hidden).for_each(|(&row, hidden)| error[row] -= hidden);
         self.bin.recovery_error += norm(error.view()) / norm(ArrayView1::from(&sample.hidden)) / BIN as f64;
@@ -127,6 +154,7 @@ impl Curve {
             return;
         }
 
+        let subspace = subspace();
         let state = (sequence.changes_so_far(), subspace.basis.sum());
         let unchanged = self.measured.filter(|(measured, _)| *measured == state);
         let subspace_error =

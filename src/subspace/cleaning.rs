@@ -20,7 +20,7 @@ const SETTLED: f64 = 1e-4;
 /// An outlier's residual is this many times the mean of its entry's, and this many times the mean of its step's.
 const OVER_ENTRY: f64 = 7.0;
 const OVER_STEP: f64 = 3.0;
-/// A value this many median deviations from its entry's median has no say in what is usual.
+/// A value this many median deviations from its entry's median has no weight in what is usual.
 const FAR: f64 = 30.0;
 /// A residual below this share of the value is rounding.
 const ROUNDING: f64 = 1e-6;

@@ -6,6 +6,7 @@
 //!
 //! Vectors are rows throughout: a basis is r × n (the paper's Pᵀ), and a batch is α × n.
 
+mod adaptive;
 mod blas;
 mod cleaning;
 mod cluster_pca;

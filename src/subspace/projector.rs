@@ -103,7 +103,7 @@ impl<T: Real> Projector<T> {
             if pass > 0 {
                 descent.fit.lambda = thresholds.bound.lambda(&descent.fit.residual, weights);
             }
-            let found = descent.beyond(weights, T::of(descent.fit.lambda), omega(descent.fit.lambda));
+            let found = descent.exceeding(weights, T::of(descent.fit.lambda), omega(descent.fit.lambda));
             if pass > 0 && found == support {
                 break;
             }
@@ -136,7 +136,7 @@ impl<T: Real> Projector<T> {
             let share = |row: usize| {
                 (row, T::one() - lambda * weights[row] / descent.fit.residual[row].abs().max(T::min_positive_value()))
             };
-            let cuts: Vec<(usize, T)> = descent.beyond(weights, lambda, T::zero()).into_iter().map(share).collect();
+            let cuts: Vec<(usize, T)> = descent.exceeding(weights, lambda, T::zero()).into_iter().map(share).collect();
             let moved = descent.step(&cuts);
             if (moved <= thresholds.tolerance * descent.fit.lambda && !opening)
                 || descent.fit.iterations == MOST_ITERATIONS
@@ -173,7 +173,7 @@ impl<'a, T: Real> Descent<'a, T> {
     }
 
     /// The entries whose residual exceeds `λwᵢ + margin`, and those of no weight.
-    fn beyond(&self, weights: &[T], lambda: T, margin: T) -> Vec<usize> {
+    fn exceeding(&self, weights: &[T], lambda: T, margin: T) -> Vec<usize> {
         let residual = self.fit.residual.as_slice().unwrap_or_default();
         // Writing every index and advancing only past the wanted ones avoids a branch that cannot be predicted.
         let (mut rows, mut count) = (vec![0; weights.len() + 1], 0);
@@ -240,9 +240,9 @@ fn lambda_for_norm(mut clipped: Vec<(f64, f64)>, norm: f64) -> f64 {
         let count = clipped.len();
         lambda = (room.max(0.0) / clipped.iter().map(|(_, weight)| weight * weight).sum::<f64>()).sqrt();
         clipped.retain(|&(size, weight)| {
-            let beyond = size > lambda * weight;
-            room -= if beyond { 0.0 } else { size * size };
-            beyond
+            let is_clipped = size > lambda * weight;
+            room -= if is_clipped { 0.0 } else { size * size };
+            is_clipped
         });
         if clipped.len() == count {
             break;

@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
+use super::adaptive::Adaptive;
 use super::cleaning::clean;
 use super::cluster_pca::Clusters;
 use super::online::Online;
@@ -132,18 +133,20 @@ impl Recipe {
         };
         // An entry that is noisier than the rest needs a larger residual to count.
         let squares = project_out(low_rank.view(), spectrum.signal.basis.view()).powi(2).mean_axis(Axis(0));
-        let leeway = squares
-            .filter(|_| self.xi.is_none())
-            .map(|squares| squares.mapv(|square| (2.0 * square.sqrt() / deviation.max(rounding) - 1.5).max(1.0)));
-        let mut reprocs = Reprocs::new(spectrum.signal, schedule, thresholds, self.support_weight);
-        reprocs.leeway = leeway.map_or(reprocs.leeway, |leeway| leeway.to_vec());
-        if self.algorithm == Algorithm::Auto && self.rank.is_none() {
-            let energies = &reprocs.subspace().energies;
-            let weakest = energies.last().map_or(0.0, |energy| energy / training.ncols() as f64);
-            reprocs.most_rank = 2 * energies.len() + 5;
-            reprocs.most_variance = (4.0 * spectrum.noise).max(weakest);
+        let weight = |square: &f64| (2.0 * square.sqrt() / deviation.max(rounding) - 1.5).max(1.0);
+        let weights = squares.filter(|_| self.xi.is_none()).map(|squares| squares.iter().map(weight).collect());
+        let reprocs = Reprocs::new(spectrum.signal, schedule, thresholds, self.support_weight);
+        if self.xi.is_some() && self.algorithm != Algorithm::Auto {
+            return (Box::new(reprocs), low_rank);
         }
-        (Box::new(reprocs), low_rank)
+        let mut adaptive = Adaptive::new(reprocs, weights.unwrap_or(vec![1.0; training.ncols()]));
+        if self.algorithm == Algorithm::Auto && self.rank.is_none() {
+            let energies = &adaptive.subspace().energies;
+            let weakest = energies.last().map_or(0.0, |energy| energy / training.ncols() as f64);
+            adaptive.most_rank = 2 * energies.len() + 5;
+            adaptive.most_variance = (4.0 * spectrum.noise).max(weakest);
+        }
+        (Box::new(adaptive), low_rank)
     }
 
     fn schedule(&self, spectrum: &Spectrum, training: usize) -> Schedule {

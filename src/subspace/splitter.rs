@@ -78,6 +78,9 @@ impl Splitter {
         known.mapv_inplace(|value| value.clamp(-self.ceiling, self.ceiling));
         self.retraining.unseen.iter().for_each(|&entry| known[entry] = f64::NAN);
         let Split { mut low_rank, mut sparse, support } = self.method.step(known.view());
+        if known.iter().all(|value| value.is_nan()) {
+            low_rank.fill(f64::NAN);
+        }
         self.restore(measurement, known.view(), low_rank.view_mut());
         support.iter().for_each(|&entry| sparse[entry] = measurement[entry] - low_rank[entry]);
 

@@ -79,7 +79,7 @@ pub fn simulate(
             control.carry_on()?;
             let points = run(case, &contestant.method, experiment.seed, trial, control);
             (control.progress)(Progress { task: "simulating", done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
-            control.carry_on().map(|()| points)
+            control.carry_on().and(points)
         };
         // Collected and then averaged in order, so that the sums do not depend on the threads.
         Ok(average(&(0..contestant.trials).into_par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>>>()?))
@@ -110,13 +110,13 @@ pub fn simulate(
     Ok(report)
 }
 
-fn run(case: &Case, method: &Method, seed: u64, trial: usize, control: &Control) -> Vec<Point> {
+fn run(case: &Case, method: &Method, seed: u64, trial: usize, control: &Control) -> Result<Vec<Point>> {
     match (case, method) {
         (Case::Tracking(signal), _) => tracking::trial(signal, method, seed, trial, &|| control.stopped()),
         (Case::Recovery(signal, count), Method::Ours(recipe)) => {
-            vec![recovery::trial(signal, *count, recipe, seed, trial)]
+            Ok(vec![recovery::trial(signal, *count, recipe, seed, trial)])
         }
-        (Case::Recovery(..), Method::Rival(_)) => Vec::new(),
+        (Case::Recovery(..), Method::Rival(_)) => Ok(Vec::new()),
     }
 }
 
