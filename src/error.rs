@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-/// Why a run did not finish.
+/// Why a run did not finish. Here and in warnings, a setting is named by its key, in backquotes.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -20,7 +20,7 @@ pub enum Error {
         cause: String,
     },
     /// Another run is writing in this folder.
-    #[error("{}: another run is writing there; wait for it, or choose another folder with -o", .0.display())]
+    #[error("{}: another run is writing there; wait for it, or choose another output folder", .0.display())]
     Busy(PathBuf),
     /// The caller asked to stop before there was anything to keep.
     #[error("interrupted before there was anything to keep")]

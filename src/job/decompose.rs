@@ -119,11 +119,11 @@ pub fn decompose(input: &Path, output: &Path, settings: &MatrixSettings, control
     let doubts = [
         (
             train == steps,
-            "all of it was taken for training; give a smaller --train, or --time-in-rows if its rows are time steps",
+            "all of it was taken for training; give a smaller `train`, or `time_in_rows` if its rows are time steps",
         ),
         (
             train > 0 && initial_rank == 0,
-            "no direction of its training steps stands above the noise; try a longer --train, or set rank",
+            "no direction of its training steps stands above the noise; try a longer `train`, or set rank",
         ),
         (
             sensing.is_none() && 4 * initial_rank > length,
@@ -158,20 +158,20 @@ fn training_steps(input: &Path, settings: &MatrixSettings, steps: usize, length:
     recipe.check_after(train).map_err(Error::Usage)?;
     if settings.input.sensing.is_none() && (train == 0 || settings.input.mixing.is_some()) {
         return Err(Error::Usage(
-            "--train 0 and --mixing are for undersampled measurements, and need --sensing".into(),
+            "a `train` of 0 and `mixing` are for undersampled measurements, and need `sensing`".into(),
         ));
     }
     let held = train.max(recipe.cluster_alpha).max(recipe.alpha.unwrap_or(0));
-    let along = if settings.input.time_in_rows { "rows" } else { "columns (see --time-in-rows)" };
+    let along = if settings.input.time_in_rows { "rows" } else { "columns (see `time_in_rows`)" };
     if train > steps {
-        refuse!(input, "--train asks for {train} steps, but it has only {steps} {along}");
+        refuse!(input, "`train` asks for {train} steps, but it has only {steps} {along}");
     }
     if recipe.change_times.last().is_some_and(|&time| time > steps) {
         refuse!(input, "change_times goes past its {steps} steps");
     }
     if held.saturating_mul(length) > MOST_ENTRIES || train.min(length) > MOST_SIDE {
         let limits = format!("{MOST_ENTRIES} values, and {MOST_SIDE} on the shorter side");
-        let advice = format!("lower --train and cluster_alpha, and check that time runs along its {along}");
+        let advice = format!("lower `train` and cluster_alpha, and check that time runs along its {along}");
         refuse!(input, "learning from {held} steps of {length} entries is past the limits ({limits}); {advice}");
     }
     Ok(train)

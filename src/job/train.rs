@@ -30,10 +30,10 @@ pub struct TrainReport {
 pub fn train_model(input: &Path, output: &Path, settings: &Settings, control: &Control) -> Result<TrainReport> {
     let clip = Clip::open(input, settings, control)?;
     if output.exists() && !model_file::is_model(output) {
-        refuse!(output, "it is not a model, so not even --overwrite replaces it; choose another name with -o");
+        refuse!(output, "it is not a model, so not even `overwrite` replaces it; choose another name");
     }
     if output.exists() && !control.overwrite {
-        refuse!(output, "it holds an earlier model; add --overwrite to replace it");
+        refuse!(output, "it holds an earlier model; use `overwrite` to replace it");
     }
     let prefix = clip.prefix(false)?;
     let model = prefix.trainer.finish().model();

@@ -10,9 +10,9 @@ use itertools::izip;
 
 use super::clock::{Clock, DEFAULT_RATE};
 use super::demux::{Demuxer, MOST_REORDERED};
-use super::leap::{Early, Landing, leap};
 use super::normalise::Normaliser;
 use super::packets::{Packets, Streams, Tap};
+use super::seek::{Early, Landing, seek_exactly};
 use super::stills::Stills;
 use super::{Format, Frame, ffi};
 use crate::error::At;
@@ -122,8 +122,8 @@ impl Reader {
     }
 
     /// Passes over `early` frames if it can, with a `fresh` demuxer of the same file.
-    pub(super) fn leap(&mut self, mut fresh: Demuxer, early: Early) {
-        let landing = self.first.as_ref().and_then(|first| leap(&mut fresh, first, self.clock.clone(), early));
+    pub(super) fn seek_exactly(&mut self, mut fresh: Demuxer, early: Early) {
+        let landing = self.first.as_ref().and_then(|first| seek_exactly(&mut fresh, first, self.clock.clone(), early));
         if let Some(Landing { frame, passed, clock }) = landing {
             (self.decoder, self.first, self.clock) = (Decoder::Container(fresh), Some(frame), clock);
             (self.stamped, self.tally.number) = (passed, passed + 1);

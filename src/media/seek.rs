@@ -15,7 +15,7 @@ const COUNTABLE: [Id; 7] = [Id::H264, Id::HEVC, Id::VP9, Id::AV1, Id::MJPEG, Id:
 /// Whether a frame, given by its number and time, is before those that are wanted.
 pub type Early<'a> = &'a dyn Fn(u64, f64) -> bool;
 
-/// Where a leap came down.
+/// Where an exact seek ended.
 pub struct Landing {
     pub frame: frame::Video,
     /// How many frames came before it, and the clock after them.
@@ -26,7 +26,7 @@ pub struct Landing {
 /// Takes a `demuxer` that is still at its start to a late frame that is `early`. `first` is its first frame.
 ///
 /// It stops where timestamps are missing or out of order, and gives `None` if the count is in any doubt.
-pub fn leap(demuxer: &mut Demuxer, first: &frame::Video, mut clock: Clock, early: Early) -> Option<Landing> {
+pub fn seek_exactly(demuxer: &mut Demuxer, first: &frame::Video, mut clock: Clock, early: Early) -> Option<Landing> {
     let first = first.pts().filter(|_| COUNTABLE.contains(&demuxer.codec()) && !first.is_interlaced())?;
     clock.tick(Some(first));
     if demuxer.unfed.len() != 1 || demuxer.dropped > 0 {

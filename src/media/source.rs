@@ -9,9 +9,9 @@ use ffmpeg_next::format::context::StreamIo;
 
 use super::demux::{Demuxer, MOST_THREADS};
 use super::holes::Holes;
-use super::leap::Early;
 use super::pipe::Pipe;
 use super::reader::{Decoder, Reader};
+use super::seek::Early;
 use super::stills::{Stills, is_still};
 use super::{Input, check_size, ffi};
 use crate::error::{At, refuse};
@@ -73,7 +73,9 @@ impl Source {
             .map_err(|cause| cause.unwrap_or(Error::file(path, format!("no frame of it can be decoded{advice}"))))?;
         check_size(reader.format().size).map_err(|cause| Error::file(path, cause))?;
         match early {
-            Some(early) if is_container && self.pipe.is_none() => reader.leap(demux_file(path, threads)?, early),
+            Some(early) if is_container && self.pipe.is_none() => {
+                reader.seek_exactly(demux_file(path, threads)?, early)
+            }
             Some(early) => reader.pass_stills(early),
             None => {}
         }

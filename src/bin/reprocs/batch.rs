@@ -10,7 +10,7 @@ use reprocs::job::{Batch, BatchEvent, BatchReport, Outcome, Shard, Status, separ
 
 use crate::options::{Running, named_after};
 use crate::separate::Separation;
-use crate::terminal::{Bar, say};
+use crate::terminal::{Bar, complain};
 
 /// Separate every video under some folders
 ///
@@ -105,9 +105,8 @@ impl<'a> Bars<'a> {
                 videos.remove(&row.video);
                 self.overall.0.inc(1);
                 if !row.message.is_empty() {
-                    self.all.suspend(|| {
-                        say(format!("{}: {}", if row.frames.is_some() { "warning" } else { "error" }, row.message))
-                    });
+                    let kind = if row.frames.is_some() { "warning" } else { "error" };
+                    self.all.suspend(|| complain(kind, &row.message));
                 }
             }
             _ => {}

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use reprocs::Result;
 use reprocs::job::{Inspection, Status, inspect};
 
 use crate::options::{Footage, Running, named_after};
+use crate::terminal::with_options;
 
 /// Check whether a video or a matrix fits the method's assumptions
 ///
@@ -57,10 +59,11 @@ fn describe(Inspection { survey, suitable, findings, suggestions, .. }: &Inspect
         ("Clusters of eigenvalues", format!("{:?}", survey.clusters)),
     ];
     let verdict = if *suitable { "It suits ReProCS" } else { "It does not suit ReProCS" };
-    let advice = match suggestions.join(", or ") {
+    let as_options = |settings: &String| settings.split(' ').map(|setting| format!("--set {setting}")).join(" ");
+    let advice = match suggestions.iter().map(as_options).join(", or ") {
         advice if !advice.is_empty() => format!("Try {advice}.\n"),
         _ => if *suitable { "The default settings should do.\n" } else { "" }.into(),
     };
-    let findings: String = findings.iter().map(|finding| format!("  - {finding}\n")).collect();
+    let findings: String = findings.iter().map(|finding| format!("  - {}\n", with_options(finding))).collect();
     format!("{}\n{verdict}:\n{findings}{advice}", rows.map(|(name, value)| format!("{name:27} {value}\n")).concat())
 }

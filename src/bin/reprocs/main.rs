@@ -72,7 +72,7 @@ fn main() -> ExitCode {
         Ok(Status::Partial) => 3,
         Ok(Status::Interrupted) => 130,
         Err(error) => {
-            terminal::say(format!("error: {error}"));
+            terminal::complain("error", &error);
             match error {
                 Error::Usage(_) => 2,
                 Error::Interrupted => 130,

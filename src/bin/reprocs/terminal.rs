@@ -18,6 +18,26 @@ pub fn say(message: impl Display) {
     let _ = write_patiently(std::io::stderr(), format!("{message}\n").as_bytes());
 }
 
+/// The settings that have an option of their own.
+const OPTIONS: [&str; 9] =
+    ["train", "start", "end", "model", "outputs", "overwrite", "time_in_rows", "sensing", "mixing"];
+
+/// One of the library's messages, with the settings that it names as they are typed here.
+pub fn with_options(message: impl Display) -> String {
+    let typed =
+        |message: String, key: &&str| message.replace(&format!(" `{key}`"), &format!(" --{}", key.replace('_', "-")));
+    match message.to_string() {
+        // These are about the keys of a file.
+        message if message.contains("expected one of") || message.contains(" in `") => message,
+        message => OPTIONS.iter().fold(message, typed),
+    }
+}
+
+/// Writes an error or a warning.
+pub fn complain(kind: &str, message: impl Display) {
+    say(format!("{kind}: {}", with_options(message)));
+}
+
 /// Writes to standard output.
 pub fn print(content: impl AsRef<[u8]>) -> Result<()> {
     match write_patiently(std::io::stdout(), content.as_ref()) {
@@ -54,7 +74,7 @@ impl Running {
 
     /// Closes a run: its warnings, then its summary in the form that was asked for.
     pub fn conclude(&self, report: &impl Serialize, warnings: &[String], summary: String) -> Result<()> {
-        warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
+        warnings.iter().for_each(|warning| complain("warning", warning));
         if self.json {
             print(serde_json::to_string_pretty(report).map_err(|cause| Error::file("standard output", cause))? + "\n")?;
         } else if !self.quiet {

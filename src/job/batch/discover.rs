@@ -32,7 +32,7 @@ pub fn discover(roots: &[PathBuf], output: &Path) -> Result<(Vec<Found>, Vec<Pat
     let output = output.canonicalize().ok();
     if output.as_deref() == Some(base) {
         return Err(Error::Usage(
-            "the results cannot mirror the videos in the videos' own folder; choose another with -o".into(),
+            "the results cannot mirror the videos in the videos' own folder; choose another output folder".into(),
         ));
     }
 

@@ -168,7 +168,7 @@ fn standing(video: &Found, output: &Path, settings: &Settings) -> VideoRow {
     Folder::recover(&folder);
     let bare = |status, message: String| VideoRow::bare(video, status, format!("{}: {message}", video.path.display()));
     let outdated = |cause: &str| {
-        bare(Outcome::Outdated, format!("its results are outdated, as {cause}; add --overwrite to redo them"))
+        bare(Outcome::Outdated, format!("its results are outdated, as {cause}; use `overwrite` to redo them"))
     };
     if let Some(fault) = &video.fault {
         return bare(Outcome::Failed, fault.clone());
@@ -182,7 +182,7 @@ fn standing(video: &Found, output: &Path, settings: &Settings) -> VideoRow {
     if let Some(other) = report.made_from.other_video(&now) {
         return bare(
             Outcome::Failed,
-            format!("{} holds the results of another video, {other}; choose another folder with -o", folder.display()),
+            format!("{} holds the results of another video, {other}; choose another output folder", folder.display()),
         );
     }
     match report.made_from.change(&now).or(flaw) {

@@ -97,7 +97,7 @@ pub fn check_replaceable(output: &Path, settings: &Settings) -> Result<()> {
     let events = settings.wants(&[Output::Events, Output::Clips]).then(|| (EVENT_LOG, events::header()));
     for (name, header) in events.into_iter().chain([(SUMMARY, "video,status,frames,".into())]) {
         if fs::read(output.join(name)).is_ok_and(|bytes| !bytes.starts_with(header.as_bytes())) {
-            let cause = "reprocs did not write it, and will not replace it; move it, or choose another folder with -o";
+            let cause = "reprocs did not write it, and will not replace it; move it, or choose another output folder";
             return Err(Error::file(output.join(name), cause));
         }
     }

@@ -100,7 +100,7 @@ fn open_masks(path: &Path, control: &Control) -> Result<Numbered<'static>> {
     let names = [Output::Masks, Output::MaskVideo].map(Output::file_name);
     let inner = names.iter().map(|name| path.join(name)).find(|inner| inner.exists());
     if inner.is_none() && holds_results(path) {
-        refuse!(path, "that run wrote no masks; add masks or mask-video to --outputs");
+        refuse!(path, "that run wrote no masks; add masks or mask-video to `outputs`");
     }
     let path = inner.as_deref().unwrap_or(path);
     let log = path.ends_with(names[1]).then(|| csv::Reader::from_path(path.with_file_name(FRAME_LOG)).ok()).flatten();

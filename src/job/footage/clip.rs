@@ -161,8 +161,8 @@ impl<'a> Clip<'a> {
         let mut trainer = trainer.ok_or_else(|| self.no_frames(&reader))?;
         if !complete && given.is_some() {
             let unit = if matches!(wanted, Span::Frames(_)) { " frames" } else { "" };
-            let cause = format!("--train asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
-            refuse!(self.path(), "{cause}; ask for fewer, or leave --train out");
+            let cause = format!("`train` asks for {wanted}{unit}, but it has only {count} frames ({length:.2}s)");
+            refuse!(self.path(), "{cause}; ask for fewer, or leave `train` out");
         }
         let (late_start, damage) = (self.late_start(&reader), self.damage(&reader, complete.then_some(count)));
         if complete && self.looks_ahead() {
@@ -199,8 +199,8 @@ impl<'a> Clip<'a> {
     pub fn no_frames(&self, reader: &Reader) -> Error {
         let (frames, seconds) = reader.reached();
         let cause = match self.is_early(frames, seconds) {
-            true => format!("--start is past its end, at frame {frames} ({seconds:.2}s)"),
-            false => "it has no frames between --start and --end".into(),
+            true => format!("`start` is past its end, at frame {frames} ({seconds:.2}s)"),
+            false => "it has no frames between `start` and `end`".into(),
         };
         self.control.carry_on().err().unwrap_or(Error::file(self.path(), cause))
     }

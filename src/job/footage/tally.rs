@@ -94,20 +94,20 @@ impl Tally {
                 if self.unnamed > 0 { format!(", and in {} more stretches", self.unnamed) } else { String::new() };
             found.push(format!(
                 "the camera cannot be followed in frames {}{more}, so expect wrong masks there. It may turn and zoom, but \
-                 not travel past near things; pick another stretch with --start and --end",
+                 not travel past near things; pick another stretch with `start` and `end`",
                 stretches.iter().map(name).join(", ")
             ));
         }
         if self.resets >= 3 && self.resets * UNSETTLED > self.frames {
             found.push(format!(
-                "the view changed {} times, and each takes two seconds to learn; pick one shot with --start and --end",
+                "the view changed {} times, and each takes two seconds to learn; pick one shot with `start` and `end`",
                 self.resets
             ));
         }
         if share > MOSTLY_FOREGROUND {
             found.push(format!(
                 "{:.0}% of each frame is foreground on average, which leaves little background to go by; try a longer \
-                 --train, a --model of the empty scene, or a lower sensitivity",
+                 `train`, a `model` of the empty scene, or a lower sensitivity",
                 100.0 * share
             ));
         }

@@ -56,7 +56,7 @@ pub fn inspect(
 fn steps(input: &Path, settings: &Settings, time_in_rows: bool) -> Result<Array2<f64>> {
     let mut reader = MatrixReader::open(input, time_in_rows)?;
     let step = |position: Option<Span>, default: usize| match position {
-        Some(Span::Seconds(_)) => Err(Error::Usage("a matrix has no times; give --start and --end as steps".into())),
+        Some(Span::Seconds(_)) => Err(Error::Usage("a matrix has no times; give `start` and `end` as steps".into())),
         Some(Span::Frames(number)) => Ok((number as usize).min(reader.steps)),
         None => Ok(default),
     };

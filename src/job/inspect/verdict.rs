@@ -5,6 +5,10 @@ use serde::Serialize;
 use crate::job::Status;
 use crate::job::footage::tally::Tally;
 use crate::lab::survey::Survey;
+use crate::scene::Options;
+
+/// In video, changes of fewer levels than this matter to nothing, whatever their shape.
+const CALM: f64 = 2.5;
 
 /// What [`inspect`](super::inspect) found.
 #[derive(Clone, Debug, Serialize)]
@@ -21,48 +25,15 @@ pub struct Inspection {
     pub suitable: bool,
     /// Why, in sentences.
     pub findings: Vec<String>,
-    /// Options worth trying.
+    /// Settings worth trying, each as `KEY=VALUE`, parted by spaces where they go together.
     pub suggestions: Vec<String>,
 }
 
 pub fn judge(survey: Survey, video: Option<Tally>, damage: Option<String>) -> Inspection {
-    let Survey { variation, rank_90, signal_rank, signal_share, block, denseness, first_size, .. } = survey;
-    let (rank, added) = (rank_90.min(signal_rank), survey.new_directions.iter().copied().max().unwrap_or(0));
-    // In video, changes of a level or two matter to nothing, whatever their shape.
-    let calm = video.is_some() && variation < 2.5;
-    let low_rank = signal_share >= 0.8 && 4 * rank <= survey.steps.min(survey.length);
-
-    let mut findings = video.as_ref().map_or(Vec::new(), Tally::misgivings);
-    let suitable = findings.is_empty() && (video.is_some() || low_rank);
-    let (mut suggestions, percent) = (Vec::new(), 100.0 * signal_share.min(0.9));
-    findings.push(match () {
-        () if calm => format!("the background barely changes ({variation:.1} levels), so any rank will do"),
-        () if low_rank => format!("it is low-rank: {rank} directions hold {percent:.0}% of its changes"),
-        () => format!(
-            "it is not low-rank: it takes {rank_90} directions to hold 90% of its changes, so outliers must stand \
-             well above {variation:.2}"
-        ),
-    });
-    if !calm && added > 0 && first_size > 0.3 {
-        findings.push(format!(
-            "new directions come abruptly, up to {added} in {block} steps; expect brief errors after each"
-        ));
-        suggestions.extend((survey.steps >= 800).then(|| format!("--train {}", survey.steps / 2)));
-    }
-    if !calm && denseness > 0.7 {
-        findings.push(
-            "some of its changes are confined to a few entries, where they are hard to tell from outliers".into(),
-        );
-    }
-    match video {
-        Some(_) if calm => suggestions.push("--set rank=4 (faster)".into()),
-        Some(_) if low_rank && rank > 10 => suggestions.push(format!("--set rank={}", (rank + 2).min(64))),
-        Some(_) if !low_rank => suggestions.push("--set sensitivity=0.4 --set min_object_area=0.001".into()),
-        None if low_rank && 5 * signal_rank > 200 => {
-            suggestions.push(format!("--train {} --set max_rank={}", 5 * signal_rank, 2 * signal_rank))
-        }
-        _ => {}
-    }
+    let (suitable, findings, suggestions) = match video {
+        Some(tally) => judge_video(&survey, &tally),
+        None => judge_matrix(&survey),
+    };
     Inspection {
         status: Status::of(damage.is_some()),
         survey,
@@ -71,4 +42,58 @@ pub fn judge(survey: Survey, video: Option<Tally>, damage: Option<String>) -> In
         suggestions,
         warnings: Vec::from_iter(damage),
     }
+}
+
+/// Whether it suits, why, and what to try.
+type Verdict = (bool, Vec<String>, Vec<String>);
+
+/// The rank of the changes, and that in words, if they are low-rank.
+fn low_rank(survey: &Survey) -> Option<(usize, String)> {
+    let (rank, percent) = (survey.rank_90.min(survey.signal_rank), 100.0 * survey.signal_share.min(0.9));
+    (survey.signal_share >= 0.8 && 4 * rank <= survey.steps.min(survey.length))
+        .then(|| (rank, format!("it is low-rank: {rank} directions hold {percent:.0}% of its changes")))
+}
+
+/// What the subspace cannot hold is left to the network, so only the run itself can show that a video does not suit.
+fn judge_video(survey: &Survey, tally: &Tally) -> Verdict {
+    let (misgivings, variation) = (tally.misgivings(), survey.variation);
+    if !misgivings.is_empty() {
+        return (false, misgivings, Vec::new());
+    }
+    let (finding, suggestion) = match low_rank(survey) {
+        _ if variation < CALM => (format!("the background barely changes ({variation:.1} levels)"), None),
+        Some((rank, finding)) => {
+            let wanted = (rank + 2).min(*Options::RANKS.end());
+            (finding, (rank > Options::default().rank).then(|| format!("rank={wanted}")))
+        }
+        None => {
+            let restless = format!("the background is restless ({variation:.1} levels), as water or leaves are");
+            (format!("{restless}: the subspace follows its light, and the network discounts the rest"), None)
+        }
+    };
+    (true, vec![finding], Vec::from_iter(suggestion))
+}
+
+fn judge_matrix(survey: &Survey) -> Verdict {
+    let &Survey { steps, variation, rank_90, signal_rank, block, denseness, first_size, .. } = survey;
+    let Some((_, finding)) = low_rank(survey) else {
+        let cause = format!("it is not low-rank: it takes {rank_90} directions to hold 90% of its changes");
+        return (false, vec![format!("{cause}, so outliers must stand well above {variation:.2}")], Vec::new());
+    };
+    let (mut findings, mut suggestions) = (vec![finding], Vec::new());
+    if let Some(added) = survey.new_directions.iter().max().filter(|&&added| added > 0 && first_size > 0.3) {
+        findings.push(format!(
+            "new directions come abruptly, up to {added} in {block} steps; expect brief errors after each"
+        ));
+        suggestions.extend((steps >= 800).then(|| format!("train={}", steps / 2)));
+    }
+    if denseness > 0.7 {
+        findings.push(
+            "some of its changes are confined to a few entries, where they are hard to tell from outliers".into(),
+        );
+    }
+    if 5 * signal_rank > 200 {
+        suggestions.push(format!("train={} max_rank={}", 5 * signal_rank, 2 * signal_rank));
+    }
+    (true, findings, suggestions)
 }

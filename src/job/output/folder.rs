@@ -131,7 +131,7 @@ impl Folder {
     }
 
     fn check_replaceable(&self, overwrite: bool, inputs: &[&Path]) -> Result<()> {
-        let elsewhere = "choose another folder with -o";
+        let elsewhere = "choose another output folder";
         let earlier = stamp_of(&self.path.join(REPORT));
         if let Some(other) = earlier.as_ref().map(|stamp| &stamp.command).filter(|&command| command != self.command) {
             refuse!(&self.path, "it holds the results of `reprocs {other}`; {elsewhere}");
@@ -158,12 +158,12 @@ impl Folder {
                 target.is_symlink() || (target.exists() && target.is_dir() != target.extension().is_none());
             let taken = target.is_file() || numbered_files(&target).next().is_some();
             if wrong_kind || (taken && !ours.iter().any(|own| own == name)) {
-                let cause = "it is not known to be an earlier result, so not even --overwrite replaces it";
+                let cause = "it is not known to be an earlier result, so not even `overwrite` replaces it";
                 refuse!(target, "{cause}; move it, or {elsewhere}");
             }
         }
         if !ours.is_empty() && !overwrite {
-            let advice = "add --overwrite to replace them, or choose another folder with -o";
+            let advice = "use `overwrite` to replace them, or choose another output folder";
             refuse!(&self.path, "it holds earlier results; {advice}");
         }
         Ok(())

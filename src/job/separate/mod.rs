@@ -90,7 +90,7 @@ fn doubts(clip: &Clip, damage: Option<String>, tally: &Tally) -> Vec<String> {
     }
     let Settings { lines, zones, scale, .. } = clip.settings;
     if (!lines.is_empty() || !zones.is_empty() || scale.is_some()) && !clip.settings.wants(&[Output::Tracks]) {
-        doubts.push("lines, zones and scale count nothing without the tracks output; add it to --outputs".into());
+        doubts.push("lines, zones and scale count nothing without the tracks output; add it to `outputs`".into());
     }
     if model.is_some() && tally.resets > 0 && tally.first_view < AT_ONCE {
         doubts.push(

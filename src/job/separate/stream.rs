@@ -34,7 +34,7 @@ pub fn stream(
     let streams =
         settings.outputs.iter().any(|output| output.has_sound()).then(|| reader.keep_packets(wants_clips)).flatten();
     if wants_clips && streams.is_none() {
-        refuse!(clip.path(), "clips are cut from a video, and it is pictures; leave clips out of --outputs");
+        refuse!(clip.path(), "clips are cut from a video, and it is pictures; leave clips out of `outputs`");
     }
     let mut sinks = Outlet { folder, format: &format, settings, threads: control.threads }.sinks(streams)?;
     let (mut table, mut tally) = (Table::create(folder.file(FRAME_LOG), COLUMNS)?, Tally::default());

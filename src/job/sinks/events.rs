@@ -78,10 +78,7 @@ impl EventLog {
         let (path, thumbnails) = (folder.join(EVENT_LOG), folder.join(THUMBNAILS));
         let earlier = std::fs::read(&path).unwrap_or_default();
         if !earlier.starts_with(COLUMNS.as_bytes()) && !COLUMNS.as_bytes().starts_with(&earlier) {
-            refuse!(
-                path,
-                "reprocs did not write it, and will not add to it; move it, or choose another folder with -o"
-            );
+            refuse!(path, "reprocs did not write it, and will not add to it; move it, or choose another output folder");
         }
         std::fs::create_dir_all(&thumbnails).at(&thumbnails, "create")?;
         // A row that a power cut left unfinished is ended, and kept.

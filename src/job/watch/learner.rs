@@ -41,7 +41,7 @@ impl<'a> Learner<'a> {
     pub fn new(folder: &'a Path, settings: &'a Settings, size: (usize, usize), teller: &'a Teller<'a>) -> Result<Self> {
         let (path, filter) = (folder.join(MODEL), RegionFilter::new(settings, size)?);
         if path.exists() && !model_file::is_model(&path) {
-            refuse!(path, "it is not a model, and will not be replaced; move it, or choose another folder with -o");
+            refuse!(path, "it is not a model, and will not be replaced; move it, or choose another output folder");
         }
         let load = |path: &Path| model_file::load(path, size, &settings.scene());
         let separator = match &settings.model {

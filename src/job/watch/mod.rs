@@ -62,7 +62,7 @@ pub fn watch(watch: &Watch, settings: &Settings, control: &Control) -> Result<St
         if settings.outputs == [Output::Events] { vec![Output::Events] } else { vec![Output::Events, Output::Clips] };
     let (settings, folder) = (&Settings { outputs, ..settings.clone() }, watch.output);
     if holds_results(folder) {
-        refuse!(folder, "it holds the results of another command; choose another folder with -o");
+        refuse!(folder, "it holds the results of another command; choose another output folder");
     }
     let input: Box<dyn Input> = match Camera::new(watch.source, &watch.connection, settings.fps, &control.stop)? {
         Some(camera) => Box::new(camera),
