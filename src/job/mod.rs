@@ -20,6 +20,7 @@ pub use batch::summary::{Outcome, VideoRow};
 pub use batch::{Batch, BatchEvent, BatchReport, Shard, separate_folders};
 pub use control::{Control, Progress, Status};
 pub use decompose::{MatrixReport, decompose};
+pub use evaluate::data_set::ScoreRow;
 pub use evaluate::score::Measures;
 pub use evaluate::{Evaluation, evaluate};
 pub use inspect::inspect;

@@ -1,6 +1,7 @@
 //! FFmpeg and image files in, FFmpeg and image files out. Nothing here knows of the model.
 
 mod camera;
+pub mod cdnet;
 mod clock;
 mod copy;
 mod demux;
@@ -42,7 +43,7 @@ pub use packets::{Backlog, Coded, Packets, Streams};
 pub use pictures::{to_rgb, write_mask, write_rgb};
 pub use reader::Reader;
 pub use sheet::{thumbnail_size, write_sheet};
-pub use source::{Source, check_exists, is_video};
+pub use source::{Source, check_exists, is_video, size_and_time};
 pub use stills::{Stills, is_still, list as list_stills, read_still};
 pub use writer::{Codec, VideoWriter};
 

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::SystemTime;
 
 use ffmpeg_next::format::context::StreamIo;
 
@@ -12,8 +13,8 @@ use super::holes::Holes;
 use super::pipe::Pipe;
 use super::reader::{Decoder, Reader};
 use super::seek::Early;
-use super::stills::{Stills, is_still};
-use super::{Input, check_size, ffi};
+use super::stills::{Stills, is_still, list};
+use super::{Input, cdnet, check_size, ffi};
 use crate::error::{At, refuse};
 use crate::{Error, Result};
 
@@ -107,6 +108,15 @@ pub fn is_video(path: &Path) -> bool {
         Ok(None) => !is_still(path) && demux_file(path, 1).is_ok_and(|demuxer| demuxer.is_moving()),
         Err(_) => false,
     }
+}
+
+/// A file's bytes and when it last changed; or those of all a folder's frames.
+pub fn size_and_time(path: &Path) -> Option<(u64, SystemTime)> {
+    let files = if path.is_dir() { list(&cdnet::frames_in(path)).ok()? } else { vec![path.to_owned()] };
+    files.iter().try_fold((0, SystemTime::UNIX_EPOCH), |(size, time), file| {
+        let metadata = file.metadata().ok()?;
+        Some((size + metadata.len(), time.max(metadata.modified().ok()?)))
+    })
 }
 
 /// Refuses what is not there. Of a URL only the scheme is repeated, since the rest may hold a password.

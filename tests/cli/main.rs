@@ -4,6 +4,7 @@ mod ahead;
 mod batch;
 mod camera;
 mod damage;
+mod data_sets;
 mod docs;
 mod evaluate;
 mod events;

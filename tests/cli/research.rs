@@ -59,7 +59,34 @@ fn told_nothing_the_rank_stays_true_when_the_background_is_strongly_correlated()
     let data = "{ autoregression = 0.95, steps = 2600, changes = [{ time = 301, growths = 3 }] }";
     lab.write("slow.toml", format!("title = 'slow'\ntrials = 1\ndata = {data}\nmethods = [{{ name = 'auto' }}]"));
     lab.ok("simulate slow.toml -o out");
-    assert!(figure(&lab.json("out/report.json"), 0, "final_rank") <= 38.0);
+    let report = lab.json("out/report.json");
+    assert!(figure(&report, 0, "final_rank") == 37.0 && figure(&report, 0, "final_subspace_error") < 1e-3, "{report}");
+}
+
+/// Runs one of the paper's experiments without its rivals, and returns the report.
+fn experiment(name: &str, trials: u32) -> Value {
+    let lab = Lab::new();
+    let text = std::fs::read_to_string(format!("{}/configs/paper/{name}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let mut file: toml::Table = text.parse().unwrap();
+    file["methods"].as_array_mut().unwrap().retain(|method| method.get("rival").is_none());
+    lab.write("paper.toml", file.to_string());
+    serde_json::from_str(&lab.ok(&format!("simulate paper.toml --trials {trials} --json")).out).unwrap()
+}
+
+#[test]
+fn algorithm_2_has_the_error_that_the_paper_prints_for_random_support() {
+    let report = experiment("random-support", 2);
+    assert!((figure(&report, 0, "recovery_error") / 2.8472e-4 - 1.0).abs() < 0.15, "{report}");
+    assert!(figure(&report, 0, "exact") > 0.9999, "{report}");
+}
+
+#[test]
+fn in_figure_7_a_slower_support_gives_more_error_and_being_told_nothing_gives_no_more() {
+    let report = experiment("figure-7", 1);
+    let errors = [0, 2, 4, 6].map(|row| [row, row + 1].map(|row| figure(&report, row, "recovery_error")));
+    assert!(errors.map(|[told, _]| told).is_sorted(), "{errors:?}");
+    // A support that never moves hides the same from both, and they differ by chance.
+    assert!(errors[..3].iter().all(|[told, untold]| untold < told) && errors[3][1] < 1.05 * errors[3][0], "{errors:?}");
 }
 
 #[test]

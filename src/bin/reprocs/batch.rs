@@ -14,7 +14,8 @@ use crate::terminal::{Bar, complain};
 
 /// Separate every video under some folders
 ///
-/// The results mirror the tree: those of FOLDER/a/cam.mp4 are in OUT/a/cam.mp4/. A second run skips what is
+/// The results mirror the tree: those of FOLDER/a/cam.mp4 are in OUT/a/cam.mp4/. A folder of
+/// stills, or a sequence of CDnet, is a video too. A second run skips what is
 /// complete and redoes what was interrupted. Results from other settings, or of a video that has changed, are
 /// reported as outdated, and redone with --overwrite.
 #[derive(clap::Args)]

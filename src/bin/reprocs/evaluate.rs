@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use reprocs::Result;
-use reprocs::job::{Status, evaluate};
+use reprocs::job::{Evaluation, Measures, Status, evaluate};
 
 use crate::options::Running;
 
@@ -15,16 +15,17 @@ use crate::options::Running;
 #[command(after_help = "\
 Examples:
   reprocs evaluate plaza_separated plaza.truth.mkv
-  reprocs evaluate results/masks dataset/baseline/highway -o highway_errors")]
+  reprocs evaluate results/masks dataset/baseline/highway -o highway_errors
+  reprocs evaluate dataset_separated dataset")]
 pub struct Args {
-    /// A run's folder, a folder of numbered masks, or a mask video
+    /// A run's folder, a folder of numbered masks, or a mask video; or a tree of folders that mirrors the truth's
     masks: PathBuf,
-    /// A video, or a folder of pictures with frame numbers in their names; a few are enough
+    /// A video, or a folder of pictures with frame numbers in their names; a few are enough. Or a CDnet tree
     truth: PathBuf,
     /// Add this to the truth's frame numbers: 1 if they count from 0
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     truth_offset: i64,
-    /// Draw each frame's errors into this folder: false alarms red, misses blue, unscored grey
+    /// Draw each frame's errors into this folder: false alarms red, misses blue, unscored grey. For a tree, write scores.csv
     #[arg(short, long = "out", value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -37,21 +38,43 @@ impl Args {
         let report = self
             .running
             .watch("frames", |control| evaluate(&self.masks, &self.truth, self.truth_offset, output, control))?;
-        let it = report.measures;
-        let rows = [
-            ("Recall", it.recall),
-            ("Specificity", it.specificity),
-            ("False positive rate", it.false_positive_rate),
-            ("False negative rate", it.false_negative_rate),
-            ("Percent wrong", it.percent_wrong),
-            ("Precision", it.precision),
-            ("F-measure", it.f_measure),
-        ];
-        let shown = |value: Option<f64>| value.map_or("undefined".into(), |value| format!("{value:.4}"));
-        self.running.tabulate(rows.map(|(name, value)| format!("{name:20} {}\n", shown(value))).concat())?;
-        let drawn = output
-            .map_or(String::new(), |output| format!(" Their errors are drawn in {}", output.join("errors").display()));
-        self.running.conclude(&report, &report.warnings, format!("Scored {} frames.{drawn}", report.frames))?;
-        Ok(Status::Complete)
+        let (table, name) =
+            if report.rows.is_empty() { (list(&report.measures), "errors") } else { (table(&report), "scores.csv") };
+        self.running.tabulate(table)?;
+        let written = output.map_or(String::new(), |output| format!(" See {}", output.join(name).display()));
+        self.running.conclude(&report, &report.warnings, format!("Scored {} frames.{written}", report.frames))?;
+        Ok(report.status)
     }
+}
+
+/// Each measure's name, and the short one that heads its column.
+const NAMES: [(&str, &str); 7] = [
+    ("Recall", "Recall"),
+    ("Specificity", "Specif."),
+    ("False positive rate", "FPR"),
+    ("False negative rate", "FNR"),
+    ("Percent wrong", "PWC"),
+    ("Precision", "Precision"),
+    ("F-measure", "F-measure"),
+];
+
+fn shown(measures: &Measures) -> [String; 7] {
+    measures.seven().map(|value| value.map_or("undefined".into(), |value| format!("{value:.4}")))
+}
+
+fn list(measures: &Measures) -> String {
+    NAMES.iter().zip(shown(measures)).map(|((name, _), value)| format!("{name:20} {value}\n")).collect()
+}
+
+fn table(report: &Evaluation) -> String {
+    let mut rows = vec![(String::new(), NAMES.map(|(_, short)| short.to_owned()))];
+    rows.extend(report.rows.iter().map(|row| match &row.sequence {
+        Some(sequence) => (format!("{}/{sequence}", row.category), shown(&row.measures)),
+        None => (format!("{}, mean", row.category), shown(&row.measures)),
+    }));
+    rows.push(("Mean of the categories".into(), shown(&report.measures)));
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    rows.into_iter()
+        .map(|(name, cells)| format!("{name:width$}{}\n", cells.map(|cell| format!("{cell:>10}")).concat()))
+        .collect()
 }

@@ -12,7 +12,7 @@ use crate::options::{Running, named_after};
 #[command(after_help = "\
 The file, whose paths are relative to itself:
   [[clips]]
-  input = \"street.mp4\"
+  input = \"street.mp4\"       # or a CDnet tree, which brings its own truth
   truth = \"street_truth/\"    # optional; any setting may follow, for this clip alone
 
   [settings]                 # optional; the same in every trial

@@ -19,6 +19,7 @@ use crate::job::output::folder::Folder;
 use crate::job::output::stamp::{holds_results, report_in};
 use crate::job::separate::provenance::Provenance;
 use crate::job::{Checked, Control, Progress, Report, Settings, Status, separate_file};
+use crate::media::size_and_time;
 use crate::{Error, Result};
 
 /// By default no more videos than this run at once, since each may need half a gigabyte.
@@ -126,7 +127,7 @@ pub fn separate_folders(batch: &Batch, settings: &Settings, control: &Control) -
     }
     let skipped = done.values().filter(|row| row.frames.is_some()).count();
     // The largest go first, so that none is left to run alone at the end.
-    queue.sort_by_cached_key(|video| std::cmp::Reverse(video.path.metadata().map_or(0, |metadata| metadata.len())));
+    queue.sort_by_cached_key(|video| std::cmp::Reverse(size_and_time(&video.path)));
 
     let jobs = batch.jobs.unwrap_or(control.threads.min(MOST_DEFAULT_JOBS)).min(queue.len()).max(1);
     let each = Control { threads: (control.threads / jobs).max(1), ..control.clone() };

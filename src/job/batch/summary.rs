@@ -17,7 +17,7 @@ use crate::job::sinks::events::EVENT_LOG;
 use crate::job::{Output, Report, Settings, Status};
 use crate::{Error, Result};
 
-const SUMMARY: &str = "summary.csv";
+pub const SUMMARY: &str = "summary.csv";
 
 /// Where a video of a batch stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

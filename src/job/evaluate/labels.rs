@@ -12,7 +12,7 @@ use crate::error::{At, refuse};
 use crate::job::Control;
 use crate::job::settings::layering::read_text;
 use crate::media::{
-    Numbering, Source, Stills, are_labels, check_exists, is_still, levels_of, list_stills, read_mask, read_still,
+    Numbering, Source, Stills, are_labels, cdnet, check_exists, is_still, levels_of, list_stills, read_mask, read_still,
 };
 use crate::scene::Mask;
 use crate::{Error, Result};
@@ -90,6 +90,7 @@ pub struct GroundTruth {
     scored_frames: RangeInclusive<u64>,
     roi_file: Option<PathBuf>,
     roi: Option<Mask>,
+    warnings: Vec<String>,
     /// The scored frames that were never asked for.
     passed_over: u64,
     has_foreground: bool,
@@ -98,11 +99,11 @@ pub struct GroundTruth {
 impl GroundTruth {
     /// `path` is a video, a picture, a folder of pictures, or a CDnet folder that holds `groundtruth`.
     pub fn open(path: &Path, offset: i64, control: &Control) -> Result<Self> {
-        let pictures = Some(path.join("groundtruth")).filter(|folder| folder.is_dir()).unwrap_or(path.to_owned());
+        let pictures = Some(path.join(cdnet::GROUND_TRUTH)).filter(|folder| folder.is_dir()).unwrap_or(path.to_owned());
         // CDnet keeps these beside its `groundtruth` folder.
         let beside =
             |name: &str| [pictures.join(name), pictures.join("..").join(name)].into_iter().find(|file| file.is_file());
-        let scored_frames = match beside("temporalROI.txt") {
+        let scored_frames = match beside(cdnet::TEMPORAL_ROI) {
             None => 1..=u64::MAX,
             Some(file) => {
                 let ends = read_text(&file)?.split_whitespace().map(|end| end.parse().ok()).collect_tuple();
@@ -113,13 +114,14 @@ impl GroundTruth {
                 first.saturating_add_signed(offset)..=last.saturating_add_signed(offset)
             }
         };
-        let (roi_file, pictures) = (beside("ROI.bmp"), numbered(&pictures, &LABELS, offset, control)?.peekable());
+        let (roi_file, pictures) = (beside(cdnet::ROI), numbered(&pictures, &LABELS, offset, control)?.peekable());
         Ok(Self {
             path: path.to_owned(),
             pictures,
             scored_frames,
             roi_file,
             roi: None,
+            warnings: Vec::new(),
             passed_over: 0,
             has_foreground: false,
         })
@@ -150,7 +152,8 @@ impl GroundTruth {
             (count > 0).then(|| format!("{path}: {count} of its labelled frames have no mask, and were not scored"));
         let empty =
             "none of its scored frames has any foreground, so it cannot tell good masks from bad, and ranks nothing";
-        Ok(left.into_iter().chain((!self.has_foreground).then(|| format!("{path}: {empty}"))).collect())
+        self.warnings.extend(left.into_iter().chain((!self.has_foreground).then(|| format!("{path}: {empty}"))));
+        Ok(self.warnings)
     }
 
     fn read(&mut self, number: u64, picture: &GrayImage, size: (usize, usize)) -> Result<Truth> {
@@ -162,7 +165,15 @@ impl GroundTruth {
             refuse!(&self.path, "its frame {number} is not labels: those are 0, 50, 85, 170 and 255");
         }
         if let Some(file) = self.roi_file.take() {
-            self.roi = Some(read_mask(&file, size)?);
+            // CDnet's own scorer does not look at the size, and so reads the rows of such a file askew.
+            match levels_of(read_still(&file)?).dimensions() {
+                found if found == picture.dimensions() => self.roi = Some(read_mask(&file, size)?),
+                (across, down) => self.warnings.push(format!(
+                    "{}: it is {across} x {down} and the frames are {width} x {height}, so only the truth's own label \
+                     of 85 marks what is outside it",
+                    file.display()
+                )),
+            }
         }
         let [moving, still] = [MOVING..=255, 0..=STILL].map(|levels| {
             let mut mask = Mask::of_levels(width, picture, levels);

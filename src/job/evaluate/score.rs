@@ -1,5 +1,6 @@
 //! Scoring by the rules of CDnet 2014.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::scene::Mask;
@@ -45,6 +46,36 @@ pub struct Measures {
     pub false_negatives: u64,
     /// TN: background that was left alone.
     pub true_negatives: u64,
+}
+
+impl Measures {
+    /// The mean of each measure where it is defined, and the sum of each count.
+    pub(crate) fn mean(all: &[Self]) -> Self {
+        let mean = |measure: fn(&Self) -> Option<f64>| {
+            let defined = all.iter().filter_map(measure).collect_vec();
+            (!defined.is_empty()).then(|| defined.iter().sum::<f64>() / defined.len() as f64)
+        };
+        let sum = |count: fn(&Self) -> u64| all.iter().map(count).sum();
+        Self {
+            recall: mean(|it| it.recall),
+            specificity: mean(|it| it.specificity),
+            false_positive_rate: mean(|it| it.false_positive_rate),
+            false_negative_rate: mean(|it| it.false_negative_rate),
+            percent_wrong: mean(|it| it.percent_wrong),
+            precision: mean(|it| it.precision),
+            f_measure: mean(|it| it.f_measure),
+            true_positives: sum(|it| it.true_positives),
+            false_positives: sum(|it| it.false_positives),
+            false_negatives: sum(|it| it.false_negatives),
+            true_negatives: sum(|it| it.true_negatives),
+        }
+    }
+
+    /// The seven, in CDnet's order.
+    pub fn seven(&self) -> [Option<f64>; 7] {
+        let Self { recall, specificity, false_positive_rate, false_negative_rate, percent_wrong, .. } = *self;
+        [recall, specificity, false_positive_rate, false_negative_rate, percent_wrong, self.precision, self.f_measure]
+    }
 }
 
 impl Truth {

@@ -17,8 +17,12 @@ pub struct Table {
 impl Table {
     /// `header` is the names of the columns, parted by commas.
     pub fn create(path: PathBuf, header: &str) -> Result<Self> {
+        Self::with_columns(path, header.split(','))
+    }
+
+    pub fn with_columns(path: PathBuf, names: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self> {
         let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(GrowingFile::create(&path)?);
-        writer.write_record(header.split(',')).at(&path, "write")?;
+        writer.write_record(names).at(&path, "write")?;
         Ok(Self { path, writer })
     }
 

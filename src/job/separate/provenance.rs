@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::job::Settings;
+use crate::media::size_and_time;
 
 /// A file's size and time, if it has them.
 type Stamp = Option<(u64, SystemTime)>;
@@ -22,15 +23,11 @@ pub struct Provenance {
 
 impl Provenance {
     pub fn of(input: &Path, settings: &Settings) -> Self {
-        let stamp = |path: &Path| {
-            let metadata = path.metadata().ok()?;
-            Some((metadata.len(), metadata.modified().ok()?.max(SystemTime::UNIX_EPOCH)))
-        };
         Self {
             video: input.canonicalize().unwrap_or_default().display().to_string(),
-            stamp: stamp(input),
+            stamp: size_and_time(input),
             settings: settings.to_toml(),
-            named_files: settings.files().map(stamp).collect(),
+            named_files: settings.files().map(size_and_time).collect(),
         }
     }
 

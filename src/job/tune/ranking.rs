@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::sweep::Sweep;
 use super::trials::Tried;
 use crate::Result;
+use crate::job::Measures;
 use crate::job::output::table::{Table, as_text};
 
 /// One combination of settings, averaged over the clips.
@@ -18,11 +19,11 @@ pub struct TrialRow {
     pub trial: usize,
     /// Its values, as `--set` takes them.
     pub settings: String,
-    /// The mean over the clips that have truth.
+    /// The mean over the clips that have truth, in which a category of a data set counts as one.
     pub f_measure: Option<f64>,
-    /// The mean over the clips that have truth.
+    /// Likewise.
     pub precision: Option<f64>,
-    /// The mean over the clips that have truth.
+    /// Likewise.
     pub recall: Option<f64>,
     /// The mean share of a frame that was foreground.
     pub foreground_share: f64,
@@ -34,24 +35,27 @@ pub fn row(sweep: &Sweep, trial: usize, outcomes: &[Tried]) -> TrialRow {
     // Against truth with no foreground, the settings that find nothing would win.
     let measures = outcomes.iter().map(|outcome| outcome.confusion.measures());
     let measures = measures.map(|it| it.recall.and(Some(it))).collect_vec();
-    let mean = |values: Vec<f64>| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
-    let f_by_clip = measures.iter().map(|it| it.as_ref()?.f_measure).collect_vec();
+    let scored = sweep.clips.iter().zip(&measures).filter_map(|(clip, measures)| Some((clip, (*measures)?)));
+    let categories = scored.chunk_by(|(clip, _)| clip.category.as_ref().ok_or(&clip.name));
+    let means = categories.into_iter().map(|(_, own)| Measures::mean(&own.map(|(_, it)| it).collect_vec()));
+    let Measures { f_measure, precision, recall, .. } = Measures::mean(&means.collect_vec());
+    let shares = outcomes.iter().map(|outcome| outcome.tally.foreground_share());
     TrialRow {
         trial: trial + 1,
         settings: sweep.describe(&sweep.trials[trial]),
-        f_measure: mean(f_by_clip.iter().flatten().copied().collect()),
-        precision: mean(measures.iter().flatten().filter_map(|it| it.precision).collect()),
-        recall: mean(measures.iter().flatten().filter_map(|it| it.recall).collect()),
-        foreground_share: mean(outcomes.iter().map(|outcome| outcome.tally.foreground_share()).collect())
-            .unwrap_or(0.0),
-        f_by_clip,
+        f_measure,
+        precision,
+        recall,
+        foreground_share: shares.sum::<f64>() / outcomes.len() as f64,
+        f_by_clip: measures.iter().map(|it| it.as_ref()?.f_measure).collect(),
     }
 }
 
 pub fn write_table(path: PathBuf, sweep: &Sweep, rows: &[TrialRow]) -> Result<()> {
-    let keys = sweep.keys.iter().map(|key| format!("{key},")).join("");
-    let clips = (1..=sweep.clips.len()).map(|clip| format!(",f_clip_{clip}")).join("");
-    let mut table = Table::create(path, &format!("trial,{keys}f_measure,precision,recall,foreground_share{clips}"))?;
+    let keys = ["trial"].into_iter().chain(sweep.keys.iter().map(String::as_str));
+    let columns = keys.chain(["f_measure", "precision", "recall", "foreground_share"]).map(as_text);
+    let mut table =
+        Table::with_columns(path, columns.chain(sweep.clips.iter().map(|clip| format!("f_{}", clip.name))))?;
     for row in rows {
         let values = sweep.trials[row.trial - 1].values.iter().map(|value| as_text(value)).collect_vec();
         let figures =

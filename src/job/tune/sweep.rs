@@ -1,5 +1,6 @@
 //! A tuning file: clips, fixed settings, and lists of values to combine.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -8,6 +9,7 @@ use toml::{Table, Value};
 
 use crate::job::settings::layering::{checked, read_table};
 use crate::job::{Checked, Layers, Settings};
+use crate::media::cdnet;
 use crate::{Error, Result};
 
 const MOST_TRIALS: usize = 1000;
@@ -21,8 +23,14 @@ struct File {
     sweep: Table,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct SweptClip {
+    /// Each clip has its own.
+    #[serde(skip)]
+    pub name: String,
+    /// The clips of one category count as one in the mean.
+    #[serde(skip)]
+    pub category: Option<String>,
     pub input: PathBuf,
     pub truth: Option<PathBuf>,
     #[serde(default)]
@@ -61,14 +69,41 @@ impl Checked for File {
     }
 }
 
+impl SweptClip {
+    /// The clip with its paths taken from `folder`; or if it is a tree of CDnet's, a clip for each sequence.
+    fn found_from(self, folder: &Path) -> Vec<Self> {
+        let (input, truth) = (folder.join(&self.input), self.truth.as_ref().map(|truth| folder.join(truth)));
+        let clip = |input: PathBuf, truth: Option<PathBuf>, category| {
+            let name = if input.is_dir() { input.file_name() } else { input.file_stem() };
+            let name = name.unwrap_or_default().display().to_string();
+            let own = input.join(cdnet::GROUND_TRUTH).is_dir().then(|| input.clone());
+            Self { name, category, truth: truth.or(own), input, ..self.clone() }
+        };
+        let sequences = cdnet::sequences(&input);
+        if sequences.is_empty() {
+            return vec![clip(input, truth, None)];
+        }
+        let truth_of = |name: &str| truth.as_ref().map(|tree| tree.join(name));
+        sequences.into_iter().map(|it| clip(it.path, truth_of(&it.name), Some(it.category))).collect()
+    }
+}
+
 impl Sweep {
     /// Reads the file, and checks the settings of every trial before any is run.
     pub fn read(path: &Path) -> Result<Self> {
-        let File { mut clips, settings, sweep } =
+        if path.is_dir() {
+            let advice = "name it as the `input` under [[clips]] in a TOML file, which also has the values to try";
+            return Err(Error::Usage(format!("{}: it is a folder; {advice}", path.display())));
+        }
+        let File { clips, settings, sweep } =
             checked(read_table(path)?).map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))?;
         let folder = path.parent().unwrap_or(path);
-        for clip in &mut clips {
-            (clip.input, clip.truth) = (folder.join(&clip.input), clip.truth.as_ref().map(|truth| folder.join(truth)));
+        let mut clips = clips.into_iter().flat_map(|clip| clip.found_from(folder)).collect_vec();
+        // `f_measure` is a column too.
+        let mut taken = HashSet::from(["measure".to_owned()]);
+        for SweptClip { name, .. } in &mut clips {
+            let mut names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
+            *name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
         }
 
         let keys: Vec<String> = sweep.keys().cloned().collect();

@@ -14,7 +14,7 @@ use self::raw::Raw;
 use self::still::Attempt;
 pub use self::still::Still;
 use self::tiff::Tiff;
-use super::is_npy;
+use super::{cdnet, is_npy};
 use crate::error::{At, refuse};
 use crate::{Error, Result};
 
@@ -54,11 +54,11 @@ impl Stills {
     pub fn open(path: &Path, threads: usize) -> Result<Option<Self>> {
         let fault = |cause| Error::file(path, cause);
         let store = if path.is_dir() {
-            let paths = list(path).at(path, "list")?;
+            let paths = list(&cdnet::frames_in(path)).at(path, "list")?;
             if paths.is_empty() {
                 refuse!(
                     path,
-                    "it holds no PNG, JPEG, TIFF or BMP pictures; for a folder of videos, use `reprocs batch`"
+                    "it holds no PNG, JPEG, TIFF or BMP pictures; for a tree of videos or sequences, use `reprocs batch`"
                 );
             }
             Store::Files(paths)
