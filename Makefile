@@ -1,33 +1,41 @@
 export VIDEO ?= sample_videos/plaza.mp4
 PYTHON_TOOLS = target/python/bin
 
-.PHONY: demo test build lint bench deb samples weights packages
+.PHONY: demo test build lint bench deb wheel python samples weights packages
 
 demo: build ## Separate a sample into plaza_separated/
 	target/release/reprocs separate sample_videos/plaza.mp4 --overwrite
 
-test: ## Run every test
+test: python ## Run every test
 	@scripts/system-packages libtiff-tools strace python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-good
 	cargo test --release --locked
+	$(PYTHON_TOOLS)/python -B -m pytest --quiet -p no:cacheprovider python/tests
 
 build: packages ## Build target/release/reprocs
 	cargo build --release --locked
 
 lint: packages $(PYTHON_TOOLS)/mypy ## Check the form of all the source
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
-	$(PYTHON_TOOLS)/ruff check --no-cache scripts tests training
-	$(PYTHON_TOOLS)/ruff format --no-cache --check training
-	$(PYTHON_TOOLS)/mypy scripts/bench.py tests/cli/rtsp_server.py training
+	$(PYTHON_TOOLS)/ruff check --no-cache python scripts tests training
+	$(PYTHON_TOOLS)/ruff format --no-cache --check python training
+	$(PYTHON_TOOLS)/mypy python/reprocs.pyi scripts/bench.py tests/cli/rtsp_server.py training
 	$(PYTHON_TOOLS)/shellcheck .ci/run scripts/batch.slurm scripts/package-deb scripts/system-packages
 
-bench: build $(PYTHON_TOOLS)/mypy target/dvr-scan/bin/dvr-scan ## Time reprocs beside OpenCV, DVR-Scan and FFmpeg: make bench VIDEO=clip.mp4
+bench: build python target/dvr-scan/bin/dvr-scan ## Time reprocs beside OpenCV, DVR-Scan and FFmpeg: make bench VIDEO=clip.mp4
 	$(PYTHON_TOOLS)/python scripts/bench.py "$$VIDEO"
 
 deb: build ## Make a Debian package in target/
 	scripts/package-deb
+
+wheel: packages $(PYTHON_TOOLS)/mypy ## Make the Python package in target/wheels/
+	rm -rf target/wheels
+	$(PYTHON_TOOLS)/maturin build --release --manifest-path python/Cargo.toml --out target/wheels
+
+python: wheel ## Install it in target/python/
+	$(PYTHON_TOOLS)/pip install --quiet --force-reinstall --no-deps target/wheels/*.whl
 
 samples: packages ## Render sample_videos/ again
 	cargo run --release --locked --example render_samples -- sample_videos

@@ -49,13 +49,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let separator = separator.as_mut().ok_or("TRAIN must be 1 or more")?;
         let mask = separator.push(picture, index as f64 / rate)?.mask;
         match bytes[0] {
-            b'm' => {
-                let mut levels = vec![0; width * height];
-                for (y, row) in levels.chunks_mut(width).enumerate() {
-                    mask.spans(y).for_each(|span| row[span].fill(255));
-                }
-                output.write_all(&levels)?;
-            }
+            b'm' => output.write_all(&mask.to_array().into_raw_vec_and_offset().0)?,
             b'f' => {
                 let (cells, pixels, missing, pose) = separator.features(picture);
                 let sizes = [cells.dim().1, cells.dim().2, pixels.dim().1, pixels.dim().2].map(|count| count as f32);

@@ -1,5 +1,6 @@
 //! FFmpeg and image files in, FFmpeg and image files out. Nothing here knows of the model.
 
+mod arrays;
 mod camera;
 pub mod cdnet;
 mod clock;
@@ -32,7 +33,9 @@ use std::path::Path;
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Rational, color, frame};
 
+pub use arrays::{ArrayConverter, to_bgr};
 pub use camera::{Camera, Connection};
+pub use clock::DEFAULT_RATE;
 pub use copy::{CLIP_KINDS, ClipWriter};
 pub use ffi::ffmpeg_version;
 pub use file::{GrowingFile, sync, write_file};
@@ -116,6 +119,14 @@ impl Format {
         let (width, height) = (self.size.0 as f64 * self.pixel_aspect(), self.size.1 as f64);
         let scaled = |length: f64| ((length * side / width.max(height)).round() as usize).max(2);
         (scaled(width), scaled(height))
+    }
+
+    /// Players take untagged HD for BT.709, where FFmpeg's scaler would take it for BT.601.
+    fn matrix(&self) -> color::Space {
+        match self.colour.matrix {
+            color::Space::Unspecified if self.size.0.max(self.size.1) >= 1280 => color::Space::BT709,
+            matrix => matrix,
+        }
     }
 
     /// A blank frame that is tagged with these colours.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ffmpeg_next::format::Pixel;
-use ffmpeg_next::{Error, color};
+use ffmpeg_next::{Error, color, frame};
 use image::{ImageFormat, RgbImage};
 
 use super::graph::Graph;
@@ -31,19 +31,29 @@ pub fn write_rgb(path: &Path, image: &RgbImage) -> Result<()> {
 
 /// A picture with the colours of `format` in RGB, scaled to `size`.
 pub fn to_rgb(picture: Picture, format: &Format, size: (usize, usize)) -> Result<RgbImage, Error> {
+    let pixels = converted(picture, format.matrix(), size, ("rgb24", 3))?;
+    RgbImage::from_raw(size.0 as u32, size.1 as u32, pixels).ok_or(Error::Bug)
+}
+
+/// The rows of a picture at `size`, in a packed `pixel` format of so many `bytes`.
+pub(super) fn converted(
+    picture: Picture,
+    matrix: color::Space,
+    size: (usize, usize),
+    (pixel, bytes): (&str, usize),
+) -> Result<Vec<u8>, Error> {
     let (width, height) = picture.size();
-    let mut frame = format.frame(Pixel::YUV420P, width as u32, height as u32);
-    // Players take untagged HD for BT.709, where FFmpeg's scaler would take it for BT.601.
-    if frame.color_space() == color::Space::Unspecified && format.size.0.max(format.size.1) >= 1280 {
-        frame.set_color_space(color::Space::BT709);
-    }
+    let mut frame = frame::Video::new(Pixel::YUV420P, width as u32, height as u32);
+    frame.set_color_range(color::Range::MPEG);
+    frame.set_color_space(matrix);
     let planes = ffi::planes_mut(&mut frame)?.try_into().map_err(|_| Error::Bug)?;
     Canvas { width, height, planes }.copy(picture);
 
-    let mut pixels = Vec::new();
-    let chain = format!("scale={}:{}:flags=area+accurate_rnd+full_chroma_int,format=rgb24", size.0, size.1);
-    Graph::new(&frame, &chain)?.run(Some(frame), |rgb| {
-        rgb.data(0).chunks(rgb.stride(0)).for_each(|row| pixels.extend_from_slice(&row[..3 * size.0]));
+    let mut pixels = Vec::with_capacity(size.0 * size.1 * bytes);
+    let chain =
+        format!("scale={}:{}:flags=area+accurate_rnd+full_chroma_int:out_range=pc,format={pixel}", size.0, size.1);
+    Graph::new(&frame, &chain)?.run(Some(frame), |packed| {
+        packed.data(0).chunks(packed.stride(0)).for_each(|row| pixels.extend_from_slice(&row[..bytes * size.0]));
     })?;
-    RgbImage::from_raw(size.0 as u32, size.1 as u32, pixels).ok_or(Error::Bug)
+    Ok(pixels)
 }

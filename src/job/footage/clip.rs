@@ -36,13 +36,17 @@ pub struct Clip<'a> {
 
 impl<'a> Clip<'a> {
     pub fn open(input: &Path, settings: &'a Settings, control: &'a Control<'a>) -> Result<Self> {
+        Ok(Self::new(Self::source(input, settings, control)?, settings, control))
+    }
+
+    /// The first half of [`Clip::open`], which borrows nothing.
+    pub fn source(input: &Path, settings: &Settings, control: &Control) -> Result<Source> {
         settings.check().map_err(Error::Usage)?;
-        Ok(Self {
-            source: Source::open(input, settings.fps, &control.stop)?,
-            settings,
-            control,
-            timesheet: Timesheet::default(),
-        })
+        Source::open(input, settings.fps, &control.stop)
+    }
+
+    pub fn new(source: Source, settings: &'a Settings, control: &'a Control<'a>) -> Self {
+        Self { source, settings, control, timesheet: Timesheet::default() }
     }
 
     pub fn path(&self) -> &Path {

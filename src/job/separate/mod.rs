@@ -1,5 +1,6 @@
 //! One video into background, foreground and masks.
 
+pub mod frames;
 pub mod provenance;
 pub mod report;
 pub mod stream;

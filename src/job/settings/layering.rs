@@ -44,7 +44,12 @@ impl Layers {
         let parsed = text.parse().ok().or_else(|| text.parse::<f64>().ok().map(Value::from));
         let value = parsed
             .filter(|value| !matches!(value, Value::Datetime(_)) && (value.is_str() || !PATH_KEYS.contains(&key)));
-        self.add(origin, Path::new(""), key, value.unwrap_or(text.into()));
+        self.value(origin, key, value.unwrap_or(text.into()));
+    }
+
+    /// Adds one key with its value.
+    pub fn value(&mut self, origin: &str, key: &str, value: Value) {
+        self.add(origin, Path::new(""), key, value);
     }
 
     /// The settings that result. An error names the key and where it came from.

@@ -11,7 +11,8 @@ use toml::Value;
 use super::layering::Checked;
 use super::layout::{Scale, Zone};
 use super::span::{Span, delay, seconds, training};
-use crate::error::in_range;
+use crate::Error;
+use crate::error::{At, in_range};
 use crate::scene::{Options, Support};
 
 /// The training prefix when none is given, or the whole of a shorter clip.
@@ -146,6 +147,23 @@ impl Settings {
     /// The files that the settings name.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
         [&self.roi, &self.model].into_iter().filter_map(Option::as_deref)
+    }
+
+    /// Checks them for frames that come one at a time, with no end in sight.
+    pub(crate) fn check_for_stream(&self) -> crate::Result<()> {
+        self.check().map_err(Error::Usage)?;
+        if self.start.or(self.end).is_some() || self.train == Some(Span::ALL) {
+            return Err(Error::Usage("a live stream has no `start`, `end` or `train` of all; leave those out".into()));
+        }
+        self.files().try_for_each(|path| path.metadata().map(drop).at(path, "open"))
+    }
+
+    /// Whether such a stream has been trained on for long enough.
+    pub(crate) fn is_trained(&self, frames: u64, seconds: f64) -> bool {
+        match self.train.unwrap_or(Span::Frames(DEFAULT_TRAINING)) {
+            Span::Frames(wanted) => frames >= wanted,
+            Span::Seconds(wanted) => seconds >= wanted,
+        }
     }
 
     pub(crate) fn to_toml(&self) -> String {

@@ -7,11 +7,10 @@ use super::names::namer;
 use super::notice::{NoticeKind, Teller};
 use crate::Result;
 use crate::error::refuse;
+use crate::job::Settings;
 use crate::job::footage::analysis::{Analysed, Analyser};
 use crate::job::footage::model_file;
 use crate::job::footage::region_filter::RegionFilter;
-use crate::job::settings::video::DEFAULT_TRAINING;
-use crate::job::{Settings, Span};
 use crate::media::{Backlog, Frame};
 use crate::scene::{Separator, Trainer};
 
@@ -88,10 +87,7 @@ impl<'a> Learner<'a> {
         *frames += 1;
         frame.packets.drain(..).for_each(|coded| backlog.push(coded));
         backlog.trim(frame.time - self.settings.clip_padding);
-        let is_done = match self.settings.train.unwrap_or(Span::Frames(DEFAULT_TRAINING)) {
-            Span::Frames(count) => *frames >= count,
-            Span::Seconds(seconds) => frame.time - *start >= seconds,
-        };
+        let is_done = self.settings.is_trained(*frames, frame.time - *start);
         if let Some(Training { trainer, mut backlog, .. }) = self.training.take_if(|_| is_done) {
             frame.packets = backlog.take();
             self.start(trainer.finish()).skip(frame);

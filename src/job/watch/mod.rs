@@ -20,12 +20,12 @@ use self::learner::Learner;
 use self::notice::{Notice, NoticeKind, Teller};
 use self::recorder::Recorder;
 use self::retention::Retention;
+use crate::Result;
 use crate::error::{At, refuse};
 use crate::job::output::lock::Lock;
 use crate::job::output::stamp::holds_results;
-use crate::job::{Checked, Control, Output, Settings, Span, Status};
+use crate::job::{Control, Output, Settings, Status};
 use crate::media::{Camera, Connection, Input, Packets, Source};
-use crate::{Error, Result};
 
 /// The frames that may wait for analysis.
 const QUEUE: usize = 32;
@@ -53,11 +53,7 @@ pub struct Watch<'a> {
 ///
 /// It always gives events, and clips too unless the settings' outputs are `events` alone.
 pub fn watch(watch: &Watch, settings: &Settings, control: &Control) -> Result<Status> {
-    settings.check().map_err(Error::Usage)?;
-    if settings.start.or(settings.end).is_some() || settings.train == Some(Span::ALL) {
-        return Err(Error::Usage("a camera has no start, end or `all`; leave those out".into()));
-    }
-    settings.files().try_for_each(|path| path.metadata().map(drop).at(path, "open"))?;
+    settings.check_for_stream()?;
     let outputs =
         if settings.outputs == [Output::Events] { vec![Output::Events] } else { vec![Output::Events, Output::Clips] };
     let (settings, folder) = (&Settings { outputs, ..settings.clone() }, watch.output);

@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use glam::{DVec2, dvec2};
 use itertools::izip;
+use ndarray::Array2;
 
 use super::Homography;
 use super::homography;
@@ -60,6 +61,15 @@ impl Mask {
     /// The number of foreground pixels.
     pub fn area(&self) -> usize {
         self.words.iter().filter(|&&word| word != 0).map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Its rows of pixels: 255 for foreground, and otherwise 0.
+    pub fn to_array(&self) -> Array2<u8> {
+        let mut array = Array2::zeros((self.height, self.width));
+        for (y, row) in array.as_slice_mut().unwrap_or_default().chunks_mut(self.width).enumerate() {
+            self.spans(y).for_each(|span| row[span].fill(255));
+        }
+        array
     }
 
     /// The number of pixels that are foreground in both this mask and `other`, of the same size.
