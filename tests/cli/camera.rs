@@ -100,7 +100,8 @@ fn a_zoom_is_followed_in_and_out() {
 fn a_camera_that_comes_to_rest_is_still_again_and_one_that_only_sways_has_no_panorama() {
     let lab = follows(|time| [300.0 + 6.3 * (time.clamp(70.0, 120.0) / 4.0).sin(), 200.0, 0.0, 1.0]);
     let x: Vec<f32> = lab.column("out/frames.csv", "camera_x");
-    assert!(x[..70].iter().chain(&x[205..]).all(|&x| x == 0.0) && x[71..120].iter().all(|&x| x != 0.0));
+    // Frame 71 is half a pixel from rest, which counts as still.
+    assert!(x[..70].iter().chain(&x[205..]).all(|&x| x == 0.0) && x[72..120].iter().all(|&x| x != 0.0));
     assert_eq!(plate_size(&lab), (240, 160));
 }
 

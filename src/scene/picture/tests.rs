@@ -106,7 +106,7 @@ fn a_masks_spans_bits_and_moves_agree_with_its_pixels() {
 fn a_warp_is_catmull_rom_interpolation_with_repeated_edges() {
     let data: Vec<u8> = random(37 * 23).iter().map(|&level| level as u8).collect();
     let (plane, mut warped) = (Plane { data: &data, stride: 37, width: 37, height: 23 }, vec![0; 45 * 30]);
-    let pose = Homography(DMat3::from_cols_array(&[0.9, 0.1, 1e-3, -0.12, 1.05, -2e-3, -1.3, -4.2, 1.0]));
+    let pose = Homography(DMat3::from_cols_array(&[0.9, 0.1, 1e-3, -0.12, 1.05, -2e-3, -1.31, -4.23, 1.0]));
     warp_plane(plane, pose.map(), warped.chunks_mut(45));
     let kernel = |d: f64| if d < 1.0 { (1.5 * d - 2.5) * d * d + 1.0 } else { ((2.5 - 0.5 * d) * d - 4.0) * d + 2.0 };
     let nearest = Nearest::new(&Grid::with_cell((45, 30), 2), pose.map(), &Grid::with_cell((37, 23), 2));

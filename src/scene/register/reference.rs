@@ -140,7 +140,9 @@ impl Reference {
 
         let mut best = self.refine(query, expected, 0);
         if !is_settled(&best) {
-            best = better(best, self.refine(query, last, query.coarser().len()));
+            // From far off, the first steps are misled by patches that are out of their reach.
+            let rough = self.refine(query, last, query.coarser().len());
+            best = better(best, if is_settled(&rough) { rough } else { self.refine(query, rough.pose, 1) });
         }
         if !is_settled(&best) && usual > CREDIBLE as f32 && !best.is_credible() {
             best = better(best, self.search(query, last));
