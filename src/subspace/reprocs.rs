@@ -4,7 +4,7 @@ use ndarray::{Array1, ArrayView1};
 
 use super::online::{Online, Split};
 use super::pca::Subspace;
-use super::projector::{Fit, Projector, Thresholds};
+use super::projector::{Projector, Thresholds};
 use super::real::Real;
 use super::tracker::{Schedule, Tracker};
 
@@ -41,8 +41,8 @@ impl<T: Real> Reprocs<T> {
         }
     }
 
-    /// Steps 1 and 2, with these ℓ1 `weights`. The fit's residual is that of the low-rank part.
-    pub(super) fn split(&mut self, measurement: ArrayView1<T>, mut weights: Vec<T>) -> (Split<T>, Fit<T>) {
+    /// Steps 1 and 2, with these ℓ1 `weights`. Also gives the part of L̂ that is outside the subspace.
+    pub(super) fn split(&mut self, measurement: ArrayView1<T>, mut weights: Vec<T>) -> (Split<T>, Array1<T>) {
         let mut low_rank = measurement.to_owned();
         self.previous_support.iter().for_each(|&row| weights[row] *= self.support_weight);
         // Completion is the same problem, with a part of the support known.
@@ -60,7 +60,7 @@ impl<T: Real> Reprocs<T> {
             low_rank[row] -= std::mem::replace(&mut fit.residual[row], T::zero());
         }
         self.previous_support.clone_from(&support);
-        (Split { low_rank, sparse, support }, fit)
+        (Split { low_rank, sparse, support }, fit.residual)
     }
 
     /// Step 3: the subspace update.

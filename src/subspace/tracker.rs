@@ -11,7 +11,7 @@ use super::real::Real;
 const MEND_EVERY: usize = 8;
 
 /// The share of a new direction's energy that its first estimates may leave unexplained.
-const LEFTOVER: f64 = 0.1;
+pub(super) const LEFTOVER: f64 = 0.1;
 
 /// When and how the subspace is updated.
 #[derive(Clone, Debug)]
@@ -78,6 +78,8 @@ pub struct Tracker<T> {
     cluster_pca: Option<ClusterPca<T>>,
     /// The energy of the latest new direction, before and since the last cluster-PCA.
     fresh: [f64; 2],
+    /// The energy that entries not yet learnt may leave outside the basis. Nothing weaker is a new direction.
+    pub(super) unlearnt: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -96,6 +98,7 @@ impl<T: Real> Tracker<T> {
         Self {
             cluster_pca,
             fresh: [0.0; 2],
+            unlearnt: 0.0,
             batch: Array2::zeros((schedule.batch.max(1), initial.basis.ncols())),
             settled: initial.rank(),
             subspace: initial,
@@ -188,6 +191,8 @@ impl<T: Real> Tracker<T> {
     fn estimate_afresh(&mut self, low_rank: ArrayView1<T>) -> bool {
         let quiet = self.cluster_pca.as_mut().filter(|_| self.adding.is_none());
         let Some(subspace) = quiet.and_then(|cluster_pca| cluster_pca.learn(low_rank)) else { return false };
+        let strong = subspace.energies.iter().filter(|&&energy| energy > self.unlearnt).count();
+        let subspace = subspace.leading(strong.max(self.subspace.rank()));
         (self.settled, self.subspace, self.fresh) = (subspace.rank(), subspace, [self.fresh[1], 0.0]);
         true
     }
@@ -204,7 +209,10 @@ impl<T: Real> Tracker<T> {
                 } else {
                     0.0
                 };
-                Adding { keep: Keep { most, floor: keep.floor.max(leftover), ..keep }, steps_done: 0 }
+                Adding {
+                    keep: Keep { most, floor: keep.floor.max(leftover).max(self.unlearnt), ..keep },
+                    steps_done: 0,
+                }
             }
             (None, Addition::Known(_)) => return false,
         };
