@@ -53,7 +53,7 @@ fn results_are_never_read_as_videos_and_folders_of_one_name_stay_apart() {
         lab.ok("batch in/north/day in/south/day -o in/north/day/out");
         assert_eq!(summary(&lab, "in/north/day/out"), ["north/day/cam.mp4 complete", "south/day/cam.mp4 complete"]);
     }
-    lab.run("batch in -o in").exits(2, &["-o"]);
+    lab.run("batch in -o in").exits(2, &["another output folder"]);
 }
 
 #[test]

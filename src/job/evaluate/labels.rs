@@ -101,8 +101,8 @@ impl GroundTruth {
     pub fn open(path: &Path, offset: i64, control: &Control) -> Result<Self> {
         let pictures = Some(path.join(cdnet::GROUND_TRUTH)).filter(|folder| folder.is_dir()).unwrap_or(path.to_owned());
         // CDnet keeps these beside its `groundtruth` folder.
-        let beside =
-            |name: &str| [pictures.join(name), pictures.join("..").join(name)].into_iter().find(|file| file.is_file());
+        let above = if pictures == path { path.join("..") } else { path.to_owned() };
+        let beside = |name: &str| [pictures.join(name), above.join(name)].into_iter().find(|file| file.is_file());
         let scored_frames = match beside(cdnet::TEMPORAL_ROI) {
             None => 1..=u64::MAX,
             Some(file) => {
