@@ -4,7 +4,7 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{color, frame};
 use ndarray::{Array3, ArrayView3, ArrayViewMut2, Axis};
 
-use super::graph::Graph;
+use super::graph::{Graph, scale_flags};
 use super::pictures::converted;
 use super::{Format, Frame, Packets, check_size, ffi};
 use crate::scene::Picture;
@@ -28,7 +28,7 @@ impl ArrayConverter {
         check_size((width, height)).map_err(|cause| Error::Usage(format!("the video cannot be used: {cause}")))?;
         ffi::init();
         let sample = frame::Video::new(pixel, width as u32, height as u32);
-        let graph = Graph::new(&sample, "scale=flags=bilinear:in_range=pc:out_range=tv,format=yuv420p");
+        let graph = Graph::new(&sample, &format!("scale={}:in_range=pc:out_range=tv,format=yuv420p", scale_flags(width)));
         Ok(Self { shape, pixel, graph: graph.map_err(failure)? })
     }
 

@@ -63,3 +63,9 @@ impl Graph {
         }
     }
 }
+
+/// The `scale` filter's flags for frames of this `width`. It takes RGB's chroma from pairs of pixels, and FFmpeg 5 would
+/// pair an odd last one with whatever lies after it.
+pub fn scale_flags(width: usize) -> &'static str {
+    if width.is_multiple_of(2) { "flags=bilinear" } else { "flags=bilinear+full_chroma_inp" }
+}

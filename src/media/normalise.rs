@@ -8,7 +8,7 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::{Error, Rational, filter, frame};
 
 use super::demux::Demuxer;
-use super::graph::Graph;
+use super::graph::{Graph, scale_flags};
 use super::levels::Window;
 use super::orientation::Orientation;
 use super::{Colour, ffi};
@@ -149,7 +149,7 @@ impl Normaliser {
         let plain = kind.format == format && kind.range != other_range && kind.size == (width, height);
         if !plain || matrix.is_some() || !chain.is_empty() {
             let matrix = matrix.map_or(String::new(), |name| format!(":out_color_matrix={name}"));
-            chain.push(format!("scale={width}:{height}:flags=bilinear{matrix}:{target}"));
+            chain.push(format!("scale={width}:{height}:{}{matrix}:{target}", scale_flags(kind.size.0)));
         }
         chain.extend(kind.orientation.filter());
         if kind.bottom_up {
