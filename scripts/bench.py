@@ -1,4 +1,5 @@
-"""Times reprocs beside OpenCV's fastest subtractor, DVR-Scan and FFmpeg's decoding, as whole processes.
+"""Times reprocs beside OpenCV's fastest subtractor, DVR-Scan and FFmpeg's decoding, as whole processes; and its
+Python package beside OpenCV's subtractors, on frames in memory.
 
 Run it with `make bench VIDEO=clip.mp4`, on an idle machine.
 """
@@ -10,10 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cv2
 
+# The frames that are held in memory, and how often they are played, forwards and backwards by turns.
+HELD, PLAYS = 300, 3
 LAYERS = ("background", "foreground")
 
 
@@ -71,6 +76,31 @@ def compare(video: str, program: str, runs: int) -> None:
         print(f"{name:30} {frames / median:7.0f} frames/s{lead}")
 
 
+def compare_in_memory(video: str, runs: int) -> None:
+    # Here, so that the OpenCV process does not pay for loading it.
+    import reprocs
+
+    source = cv2.VideoCapture(video)
+    held = [frame for more, frame in (source.read() for _ in range(HELD)) if more]
+    frames = [frame for play in range(PLAYS) for frame in held[:: (-1) ** play]]
+    makers: dict[str, Callable[[], Any]] = {
+        "reprocs": reprocs.Separator,
+        "OpenCV MOG2": cv2.createBackgroundSubtractorMOG2,
+        "OpenCV CNT": cv2.bgsegm.createBackgroundSubtractorCNT,
+    }
+
+    def rate(make: Callable[[], Any]) -> float:
+        start, subtractor = time.perf_counter(), make()
+        for frame in frames:
+            subtractor.apply(frame)
+        return len(frames) / (time.perf_counter() - start)
+
+    rounds = [[rate(make) for make in makers.values()] for _ in range(runs)]
+    medians = [statistics.median(rates) for rates in zip(*rounds, strict=True)]
+    for name, median in zip(makers, medians, strict=True):
+        print(f"{name + ', apply':30} {median:7.0f} frames/s  reprocs is {medians[0] / median:.2f} x this")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video")
@@ -83,6 +113,7 @@ def main() -> None:
         subtract(arguments.video, arguments.opencv_into, arguments.with_videos)
     else:
         compare(arguments.video, arguments.program, arguments.runs)
+        compare_in_memory(arguments.video, arguments.runs)
 
 
 if __name__ == "__main__":

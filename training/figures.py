@@ -182,7 +182,8 @@ class Figure:
         if scene == "arena":
             level = ground[max(y - 9, 0) : y + 9, max(x - 9, 0) : x + 9].mean((0, 1)) * log_uniform(rng, 0.12, 0.8)
             self.cloth = floats(
-                (level if rng.random() < 0.8 else 255 - level / 3) + (self.cloth - self.cloth.mean()) * rng.random() ** 3
+                (level if rng.random() < 0.8 else 255 - level / 3)
+                + (self.cloth - self.cloth.mean()) * rng.random() ** 3
             )
         self.transmission: Array | None = None
         if kind >= 2 and rng.random() < 0.25:

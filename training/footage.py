@@ -163,7 +163,10 @@ def rendered(rng: Rng, kind: Kind) -> Footage:
         cell / 2 * rng.uniform(0.7, 1.2),
         int(rng.integers(8, 14) if calm else rng.integers(12, 30)),
     )
-    frames, ground = train + (48 if cell == 2 and not calm else 26), (arena if kind == "arena" else place)(rng, size, zoom)
+    frames, ground = (
+        train + (48 if cell == 2 and not calm else 26),
+        (arena if kind == "arena" else place)(rng, size, zoom),
+    )
     empty, wanted = truth_of(np.zeros(size, np.uint8)), set(rng.choice(range(train + 2, frames), 7, False).tolist())
     stage = Stage(rng, ground, zoom, train, frames, kind)
     video, truths = stage.film(((ground.copy(), empty) for _ in range(frames)), size, wanted, 27 if calm else 37)

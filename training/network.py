@@ -106,7 +106,8 @@ class Network(nn.Module):
 
     @staticmethod
     def load(path: Path) -> "Network":
-        network = Network().eval()
+        network = Network()
+        network.eval()
         # A new network's packing only moves numbers about, so its gradient moves them back.
         network.packed().backward(torch.from_numpy(np.fromfile(path, "<f4")))
         for name, parameter in network.named_parameters():

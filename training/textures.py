@@ -102,7 +102,7 @@ def place(rng: Rng, size: Size, zoom: float) -> Array:
 
 def arena(rng: Rng, size: Size, zoom: float) -> Array:
     """A bare floor or a lit tank, perhaps with a wall around it."""
-    floor = np.full((*size, 3), rng.uniform(60, 235), np.float32) + floats(rng.normal(0, 4, 3))
+    floor = floats(np.full((*size, 3), rng.uniform(60, 235)) + rng.normal(0, 4, 3))
     grain = log_uniform(rng, 0.001, 0.03) * fractal(rng, size, log_uniform(rng, 1, 3 * zoom))
     floor = scaled(floor, np.exp(grain + rng.uniform(0, 0.12) * field(rng, size, max(size) / 2)))
     y, x = np.mgrid[: size[0], : size[1]] - rng.normal(0.5, 0.05, (2, 1, 1)) * np.reshape(size, (2, 1, 1))

@@ -119,7 +119,7 @@ def test_frames_are_what_separate_writes(pictures, tmp_path):
         assert not frame.mask[:, : frame.mask.shape[1] // 4].any()
     assert np.abs(frame.picture.astype(int) - pictures[259]).mean() < 2.5
     change = np.abs(frame.picture.astype(int) - frame.background).max(2)
-    assert np.median(change[frame.mask == 0]) < 6 < 20 < np.median(change[frame.mask > 0])
+    assert np.median(change[frame.mask == 0]) < 6 and np.median(change[frame.mask > 0]) > 20
     with pytest.raises(OSError, match="`overwrite`"):
         reprocs.separate(PLAZA, tmp_path)
 
