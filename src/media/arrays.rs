@@ -28,7 +28,8 @@ impl ArrayConverter {
         check_size((width, height)).map_err(|cause| Error::Usage(format!("the video cannot be used: {cause}")))?;
         ffi::init();
         let sample = frame::Video::new(pixel, width as u32, height as u32);
-        let graph = Graph::new(&sample, &format!("scale={}:in_range=pc:out_range=tv,format=yuv420p", scale_flags(width)));
+        let graph =
+            Graph::new(&sample, &format!("scale={}:in_range=pc:out_range=tv,format=yuv420p", scale_flags(width)));
         Ok(Self { shape, pixel, graph: graph.map_err(failure)? })
     }
 
