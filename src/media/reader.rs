@@ -24,14 +24,14 @@ pub(super) enum Decoder {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Counts {
     /// The number of the last frame. A picture that cannot be read keeps its number, so masks match their files.
     number: u64,
     /// Each stretch of frame numbers near which there was damage, with its first cause if that is known.
     damage: Vec<(RangeInclusive<u64>, Option<Error>)>,
 }
 
-impl Tally {
+impl Counts {
     /// Damage within this many frames of the last joins it, as does all past this many stretches, so that the list stays short.
     const NEARBY: u64 = 100;
     const MOST_STRETCHES: usize = 1000;
@@ -45,20 +45,20 @@ impl Tally {
 }
 
 impl Decoder {
-    fn next(&mut self, tally: &mut Tally) -> Option<frame::Video> {
+    fn next(&mut self, counts: &mut Counts) -> Option<frame::Video> {
         loop {
-            tally.number += 1;
+            counts.number += 1;
             match self {
                 Self::Container(demuxer) => {
                     let frame = demuxer.next();
                     if std::mem::take(&mut demuxer.damaged) {
-                        tally.note_damage(None);
+                        counts.note_damage(None);
                     }
                     return frame;
                 }
                 Self::Stills(stills) => match stills.next()? {
                     Ok(still) => return Some(still.into_frame()),
-                    Err(cause) => tally.note_damage(Some(cause)),
+                    Err(cause) => counts.note_damage(Some(cause)),
                 },
             }
         }
@@ -70,7 +70,7 @@ pub struct Reader {
     path: PathBuf,
     format: Format,
     decoder: Decoder,
-    tally: Tally,
+    counts: Counts,
     first: Option<frame::Video>,
     normaliser: Normaliser,
     clock: Clock,
@@ -87,8 +87,8 @@ pub struct Reader {
 impl Reader {
     /// Fails if there is no frame, with the cause if that is known. A `rate` replaces the source's timestamps.
     pub(super) fn new(path: &Path, mut decoder: Decoder, rate: Option<f64>) -> Result<Self, Option<Error>> {
-        let mut tally = Tally::default();
-        let first = decoder.next(&mut tally).ok_or_else(|| tally.damage.drain(..).find_map(|(_, cause)| cause))?;
+        let mut counts = Counts::default();
+        let first = decoder.next(&mut counts).ok_or_else(|| counts.damage.drain(..).find_map(|(_, cause)| cause))?;
         let (normaliser, clock, expected_frames) = match &decoder {
             Decoder::Container(demuxer) => {
                 (Normaliser::new(&first, Some(demuxer)), demuxer.clock(), demuxer.expected_frames())
@@ -109,7 +109,7 @@ impl Reader {
             path,
             format,
             decoder,
-            tally,
+            counts,
             first,
             normaliser,
             clock,
@@ -126,7 +126,7 @@ impl Reader {
         let landing = self.first.as_ref().and_then(|first| seek_exactly(&mut fresh, first, self.clock.clone(), early));
         if let Some(Landing { frame, passed, clock }) = landing {
             (self.decoder, self.first, self.clock) = (Decoder::Container(fresh), Some(frame), clock);
-            (self.stamped, self.tally.number) = (passed, passed + 1);
+            (self.stamped, self.counts.number) = (passed, passed + 1);
         }
     }
 
@@ -134,9 +134,9 @@ impl Reader {
     pub(super) fn pass_stills(&mut self, early: Early) {
         let Decoder::Stills(stills) = &mut self.decoder else { return };
         let time = |number: u64| (number - 1) as f64 / self.format.rate();
-        while self.tally.number + 1 < stills.total() && early(self.tally.number + 1, time(self.tally.number + 1)) {
+        while self.counts.number + 1 < stills.total() && early(self.counts.number + 1, time(self.counts.number + 1)) {
             stills.pass();
-            (self.first, self.tally.number) = (None, self.tally.number + 1);
+            (self.first, self.counts.number) = (None, self.counts.number + 1);
         }
     }
 
@@ -153,13 +153,13 @@ impl Reader {
         keyframes_only: bool,
     ) -> impl Iterator<Item = Result<Frame>> + Send {
         // How far the decoder has read ahead depends on its threads, and the result must not.
-        let (unread, mut ended) = (self.tally.number + MOST_REORDERED as u64, false);
+        let (unread, mut ended) = (self.counts.number + MOST_REORDERED as u64, false);
         let frames = numbers.map_while(move |numbers| {
             match &mut self.decoder {
                 _ if ended => return None,
                 Decoder::Container(demuxer) if keyframes_only => {
                     let frame = demuxer.next_keyframe(numbers.start.max(unread)..numbers.end);
-                    (self.tally.number, ended) =
+                    (self.counts.number, ended) =
                         (demuxer.packets, frame.is_none() && demuxer.packets + 1 < numbers.end);
                     // A deinterlacer holds each frame back until the next.
                     return Some(frame.and_then(|frame| self.normalise(Some(frame)).map(|()| self.pop()).transpose()));
@@ -176,9 +176,9 @@ impl Reader {
         self.ended = decoded.is_none();
         if let Some(frame) = &decoded {
             // A picture that cannot be read keeps its time too.
-            (self.stamped + 1..self.tally.number).for_each(|_| _ = self.clock.tick(None));
-            self.stamped = self.tally.number;
-            self.stamps.push_back((self.tally.number, self.clock.tick(frame.timestamp())));
+            (self.stamped + 1..self.counts.number).for_each(|_| _ = self.clock.tick(None));
+            self.stamped = self.counts.number;
+            self.stamps.push_back((self.counts.number, self.clock.tick(frame.timestamp())));
             self.tap.iter_mut().for_each(|tap| tap.synchronise(frame.timestamp(), self.clock.now()));
         }
         self.tap_packets();
@@ -281,7 +281,7 @@ impl Reader {
     /// The first damage met so far among these frames, in words.
     pub fn damage(&self, numbers: RangeInclusive<u64>) -> Option<String> {
         let (near, cause) = self
-            .tally
+            .counts
             .damage
             .iter()
             .find(|(near, _)| near.start() <= numbers.end() && near.end() >= numbers.start())?;
@@ -309,7 +309,7 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Result<Frame>> {
         while self.normaliser.ready.is_empty() && !self.ended {
-            let decoded = self.first.take().or_else(|| self.decoder.next(&mut self.tally));
+            let decoded = self.first.take().or_else(|| self.decoder.next(&mut self.counts));
             if let Err(error) = self.normalise(decoded) {
                 return Some(Err(error));
             }

@@ -15,7 +15,7 @@ const AT_LATEST: f32 = 2.0;
 /// It is calm while its 3 × 3 neighbourhood changes by less than these levels a frame, on average.
 const CALM: f32 = 7.0;
 /// However slow the footage, it takes two sightings.
-const LONGEST_STEP: f32 = 0.6 * CALM_FOR;
+const MOST_ELAPSED: f32 = 0.6 * CALM_FOR;
 
 /// Copies the unknown cells of a `registered` picture into the model, and into the estimate's background.
 pub fn explore(model: &mut BackgroundModel, estimate: &mut Estimate, registered: Picture, elapsed: f32) {
@@ -48,6 +48,6 @@ pub fn explore(model: &mut BackgroundModel, estimate: &mut Estimate, registered:
 
     filter_3x3(&change, grid.width, |a, b| a + b, &mut nearby);
     for cell in cells(&new, grid.width).filter(|&cell| seen[cell] == 1) {
-        novelty[cell] -= elapsed.min(LONGEST_STEP) / if nearby[cell] < 9.0 * CALM { CALM_FOR } else { AT_LATEST };
+        novelty[cell] -= elapsed.min(MOST_ELAPSED) / if nearby[cell] < 9.0 * CALM { CALM_FOR } else { AT_LATEST };
     }
 }
