@@ -41,7 +41,7 @@ impl Consensus {
         let tolerances = tolerances.collect_vec();
 
         let mut votes = vec![vec![0.3; tolerances[0].len()]; samples.len()];
-        for (a, b) in (0..samples.len()).tuple_combinations() {
+        for [a, b] in (0..samples.len()).array_combinations() {
             let apart = apart(samples[a], samples[b]);
             for own in [a, b] {
                 izip!(&mut votes[own], &apart, &tolerances[own])
