@@ -29,7 +29,7 @@ pub struct Shape {
     /// Squares of side `step` from the corner of its bounds, row by row, with the colour of each that it covers.
     colours: Vec<Option<DVec3>>,
     columns: usize,
-    step: f64,
+    pub step: f64,
 }
 
 /// Where a shape lies: its centroid, and its turn as a unit vector.
@@ -154,7 +154,7 @@ impl Shape {
 }
 
 /// Compares the colours a `step` to either side of the ends of the blobs' runs.
-fn contrast(blobs: &[&Blob], step: f64, view: View) -> f64 {
+pub fn contrast(blobs: &[&Blob], step: f64, view: View) -> f64 {
     let runs = blobs.iter().flat_map(|blob| blob.runs.iter().step_by(step as usize));
     let ends = runs.flat_map(|run| {
         let (y, inward) = (run.y as f64, step.min(run.x.len() as f64 / 2.0));

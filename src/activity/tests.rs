@@ -87,6 +87,26 @@ fn a_tail_gets_no_number_and_a_small_animal_further_off_does() {
 }
 
 #[test]
+fn an_object_that_parts_from_a_larger_reflection_keeps_its_number() {
+    let (mut tracker, mut last) = (ObjectTracker::new(None), Vec::new());
+    for frame in 0..75 {
+        let (mut image, mut mask) = (Image::black(SIZE.0, SIZE.1), Mask::empty(SIZE.0, SIZE.1));
+        let left = 100 - frame.max(30) + 30;
+        for (columns, level) in [(left..left + 20, 200), (120..160, 20)] {
+            for y in 60..80 {
+                mask.fill(y, columns.clone());
+                image.row_mut(0, y)[columns.clone()].fill(level);
+            }
+        }
+        let (frame, time) = (frame as u64, frame as f64 / RATE);
+        last = tracker
+            .push(Observation { frame, time, picture: image.picture(), mask: &mask, motion: Motion::STILL })
+            .present;
+    }
+    assert!(matches!(last[..], [Sighting { track: 1, centre, .. }] if centre.x < 80.0), "{last:?}");
+}
+
+#[test]
 fn what_joins_the_background_keeps_its_identity() {
     let place = |time: f64| dvec2(30.0 + 40.0 * (time.min(2.0) + (time - 30.0).max(0.0)), 80.0);
     let (sightings, episodes) = run(32.0, None, |time| {

@@ -7,12 +7,12 @@ use glam::{DAffine2, DVec2, dvec2};
 use itertools::{Itertools, iproduct, izip};
 
 use super::blob::Blob;
-use super::shape::{Placement, Shape, View};
+use super::shape::{Placement, Shape, View, contrast};
 use super::track::{Appearance, PART, Track};
 use super::{Rect, Sighting};
 use crate::scene::{Mask, Motion, Picture};
 
-/// A track takes the blob that most of its shape lands on, if that is this share of it.
+/// A track takes a blob if this share of its shape lands on one.
 const LANDED: f64 = 0.25;
 /// Another blob is a fragment of the same object if the gap is under this share of its size, or both fit this many
 /// times its usual box.
@@ -89,7 +89,7 @@ impl ObjectTracker {
 
         let blobs = Blob::all_in(mask);
         let found = self.search(view, time);
-        let claims = claims(&self.tracks, &found, &blobs, before);
+        let claims = claims(&self.tracks, &found, &blobs, view, before);
         let mut limits = vec![bounds; self.tracks.len()];
         for (index, own) in claims.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
             let rivals =
@@ -252,12 +252,18 @@ fn change_of_view(Motion { x, y, roll, zoom, .. }: Motion, centre: DVec2) -> DAf
 }
 
 /// The blobs of each track: the one that it was `found` on, and then its fragments. The frame before was at `before`.
-fn claims(tracks: &[Track], found: &[Placement], blobs: &[Blob], before: f64) -> Vec<Vec<usize>> {
+fn claims(tracks: &[Track], found: &[Placement], blobs: &[Blob], view: View, before: f64) -> Vec<Vec<usize>> {
     let landing = |(track, &at): (&Track, &Placement)| {
         let (bounds, places) = (track.shape.bounds(at), track.shape.samples(at).map(|(place, _)| place).collect_vec());
         let near = blobs.iter().enumerate().filter(|(_, blob)| blob.bounds.gap(bounds) == 0.0);
         let hits = near.map(|(index, blob)| (places.iter().filter(|&&place| blob.contains(place)).count(), index));
-        hits.max().filter(|&(hits, _)| hits as f64 > LANDED * places.len() as f64).map(|(_, index)| index)
+        let hits = hits.filter(|&(hits, _)| hits > 0).collect_vec();
+        // When an object parts from its shadow or reflection, that may be the larger piece, but not the plainer.
+        let weight = |&(hits, index): &(usize, usize)| {
+            (hits as f64 * (1.0 + contrast(&[&blobs[index]], track.shape.step, view)), index)
+        };
+        let has_landed = hits.iter().any(|&(hits, _)| hits as f64 > LANDED * places.len() as f64);
+        hits.iter().filter(|_| has_landed).map(weight).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     };
     let mut landings = izip!(tracks, found).map(landing).collect_vec();
     // A track on probation gives way to one that has a number.
