@@ -77,6 +77,14 @@ impl Shape {
         (shape, Placement { centre, turn: DVec2::X })
     }
 
+    /// The share of it that lies on a `blob`.
+    pub fn share_on(&self, at: Placement, blob: &Blob) -> f64 {
+        let (hits, all) = self
+            .samples(at)
+            .fold((0.0, 0.0), |(hits, all), (place, _)| (hits + f64::from(blob.contains(place)), all + 1.0));
+        hits / f64::max(all, 1.0)
+    }
+
     /// Each sample's place and colour.
     pub fn samples(&self, at: Placement) -> impl Iterator<Item = (DVec2, DVec3)> {
         let rows = self.colours.chunks(self.columns).enumerate();

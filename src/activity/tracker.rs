@@ -90,6 +90,8 @@ impl ObjectTracker {
         let blobs = Blob::all_in(mask);
         let found = self.search(view, time);
         let claims = claims(&self.tracks, &found, &blobs, view, before);
+        let unclaimed = izip!(0.., &blobs).filter(|(index, _)| !claims.iter().any(|own| own.contains(index)));
+        let unclaimed = unclaimed.map(|(_, blob)| blob).collect_vec();
         let mut limits = vec![bounds; self.tracks.len()];
         for (index, own) in claims.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
             let rivals =
@@ -97,7 +99,7 @@ impl ObjectTracker {
             let rivals = rivals.map(|(_, track, &at, _)| (&track.shape, at)).collect_vec();
             let own = own.iter().map(|&blob| &blobs[blob]).collect_vec();
             if rivals.is_empty() {
-                measure(&mut self.tracks[index], &own, found[index], view, time, elapsed);
+                measure(&mut self.tracks[index], &own, &unclaimed, found[index], view, time, elapsed);
             } else if self.tracks[index].shape.gain(found[index], &rivals, view).0 > DISTINCT {
                 limits[index] = Rect::around(own.iter().flat_map(|blob| blob.bounds.corners()));
                 self.tracks[index].found_at(found[index], time);
@@ -105,8 +107,7 @@ impl ObjectTracker {
                 self.tracks[index].placement = found[index];
             }
         }
-        let unclaimed = izip!(0.., &blobs).filter(|(index, _)| !claims.iter().any(|own| own.contains(index)));
-        self.adopt(unclaimed.map(|(_, blob)| Shape::of(&[blob], view)).collect(), time);
+        self.adopt(unclaimed.into_iter().map(|blob| Shape::of(&[blob], view)).collect(), time);
 
         let mut tracked = Tracked { to_scene: self.to_scene, ..Tracked::default() };
         limits.resize(self.tracks.len(), bounds);
@@ -254,16 +255,15 @@ fn change_of_view(Motion { x, y, roll, zoom, .. }: Motion, centre: DVec2) -> DAf
 /// The blobs of each track: the one that it was `found` on, and then its fragments. The frame before was at `before`.
 fn claims(tracks: &[Track], found: &[Placement], blobs: &[Blob], view: View, before: f64) -> Vec<Vec<usize>> {
     let landing = |(track, &at): (&Track, &Placement)| {
-        let (bounds, places) = (track.shape.bounds(at), track.shape.samples(at).map(|(place, _)| place).collect_vec());
+        let bounds = track.shape.bounds(at);
         let near = blobs.iter().enumerate().filter(|(_, blob)| blob.bounds.gap(bounds) == 0.0);
-        let hits = near.map(|(index, blob)| (places.iter().filter(|&&place| blob.contains(place)).count(), index));
-        let hits = hits.filter(|&(hits, _)| hits > 0).collect_vec();
+        let shares = near.map(|(index, blob)| (track.shape.share_on(at, blob), index)).collect_vec();
         // When an object parts from its shadow or reflection, that may be the larger piece, but not the plainer.
-        let weight = |&(hits, index): &(usize, usize)| {
-            (hits as f64 * (1.0 + contrast(&[&blobs[index]], track.shape.step, view)), index)
+        let weight = |&(share, index): &(f64, usize)| {
+            (share * (1.0 + contrast(&[&blobs[index]], track.shape.step, view)), index)
         };
-        let has_landed = hits.iter().any(|&(hits, _)| hits as f64 > LANDED * places.len() as f64);
-        hits.iter().filter(|_| has_landed).map(weight).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
+        let has_landed = shares.iter().any(|&(share, _)| share > LANDED);
+        shares.iter().filter(|_| has_landed).map(weight).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     };
     let mut landings = izip!(tracks, found).map(landing).collect_vec();
     // A track on probation gives way to one that has a number.
@@ -291,8 +291,22 @@ fn claims(tracks: &[Track], found: &[Placement], blobs: &[Blob], view: View, bef
 }
 
 /// Updates a track from blobs that are its alone, and on which its shape was `found`.
-fn measure(track: &mut Track, blobs: &[&Blob], found: Placement, view: View, time: f64, elapsed: f64) {
+fn measure(
+    track: &mut Track,
+    blobs: &[&Blob],
+    unclaimed: &[&Blob],
+    found: Placement,
+    view: View,
+    time: f64,
+    elapsed: f64,
+) {
     let (shape, at) = Shape::of(blobs, view);
+    // What it lacks is not hidden if it lies there by itself.
+    let bounds = track.shape.bounds(found);
+    let is_left = |blob: &&Blob| blob.bounds.gap(bounds) == 0.0 && track.shape.share_on(found, blob) > 1.0 - WHOLE;
+    if unclaimed.iter().any(is_left) {
+        track.usual = Appearance::of(&shape, at);
+    }
     let is_whole = shape.area > WHOLE * track.usual.area || shape.bounds(at).touches_edge_of(view.bounds);
     // The centroid jumps when a part comes or goes, which is no velocity.
     let is_same = (shape.area / track.shape.area).ln().abs() < -WHOLE.ln() / 2.0;
