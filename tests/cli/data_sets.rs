@@ -38,7 +38,7 @@ fn a_tree_is_separated_scored_and_tuned_as_it_was_downloaded() {
     assert_eq!(lab.column::<String>("scores/scores.csv", "sequence"), ["hall", "road", "", "'=yard, east", "", ""]);
     let f: Vec<f64> = lab.column("scores/scores.csv", "f_measure");
     let alone = lab.ok("evaluate out/dataset/baseline/hall cdnet/dataset/baseline/hall --json").out;
-    assert_eq!(serde_json::from_str::<Value>(&alone).unwrap()["f_measure"], f[0]);
+    assert!((serde_json::from_str::<Value>(&alone).unwrap()["f_measure"].as_f64().unwrap() - f[0]).abs() < 1e-12);
     assert!(f[0] > 0.95 && f[1] == f[0] && f[2] == f[0] && f[3] < 0.8, "{f:?}");
     assert!((f[5] - (f[0] + f[3]) / 2.0).abs() < 1e-12, "each category counts once");
 

@@ -28,7 +28,7 @@ fn the_readme_works_and_the_samples_are_separated_well() {
     for name in ["plaza", "pond"] {
         let scores = lab.ok(&format!("evaluate {name}_separated sample_videos/{name}.truth.mkv --json")).out;
         assert!(
-            serde_json::from_str::<serde_json::Value>(&scores).unwrap()["f_measure"].as_f64().unwrap() > 0.85,
+            serde_json::from_str::<serde_json::Value>(&scores).unwrap()["f_measure"].as_f64().unwrap() > 0.9,
             "{scores}"
         );
     }

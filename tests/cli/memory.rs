@@ -98,6 +98,23 @@ fn an_absorbed_object_is_found_as_soon_as_it_moves_and_leaves_no_ghost() {
 }
 
 #[test]
+fn a_saved_model_keeps_what_an_absorbed_object_hides_and_the_earlier_views() {
+    let lab = Lab::new();
+    let truth = lab.film("clip.mp4", 400, 2.0, H264, |time| {
+        let left = (4.0 * (time - 40.0)).min(30.0) + (time - 340.0).max(0.0);
+        match time {
+            170.0..300.0 => Shot::new(SIZE, |x, y| wall(y + 500.0, x)),
+            _ => with_block(Shot::new(SIZE, wall), [left, 40.0], [40.0, 30.0], cloth),
+        }
+    });
+    lab.ffmpeg("-i clip.mp4 -frames 290 -c copy before.nut");
+    lab.ok("watch before.nut -o camera --train 25 --set absorb_after=3s --outputs events");
+    lab.ok("separate clip.mp4 --start 291 --model camera/model.npz --outputs masks -o out");
+    let f = lab.f_measure("out", &truth[290..], 62..110);
+    assert!(lab.text("out/frames.csv").contains("restored") && f > 0.97, "F is {f:.3}");
+}
+
+#[test]
 fn a_box_that_fills_a_panel_stays_while_a_shadow_crosses_it() {
     let lab = Lab::new();
     let truth = lab.film("clip.mp4", 250, 2.0, H264, |time| {

@@ -148,7 +148,8 @@ fn inspect_counts_a_videos_lamps_and_not_its_people() {
     assert!(lab.ok("inspect lamps.mp4 --train 80").out.contains("It suits ReProCS"));
     assert_eq!(lab.json("lamps_inspected/report.json")["rank_90"], 3);
     lab.film("pan.mp4", 200, 1.0, H264, |time| Shot::new(SIZE, |x, y| wall(x + 3.0 * time, y)));
-    assert!(lab.ok("inspect pan.mp4").out.contains("It suits ReProCS"));
+    let verdict = lab.ok("inspect pan.mp4").out;
+    assert!(verdict.contains("It suits ReProCS"), "{verdict}");
     lab.film("cuts.mp4", 400, 1.0, H264, |time| Shot::new(SIZE, |x, y| wall(x + 500.0 * (time / 60.0).floor(), y)));
     assert!(lab.ok("inspect cuts.mp4 --train 30").out.contains("It does not suit ReProCS"));
     lab.film("water.mp4", 200, 1.0, H264, |time| {

@@ -51,7 +51,7 @@ fn events(lab: &Lab) -> Vec<String> {
 
 #[test]
 fn people_in_view_throughout_training_are_found_and_leave_no_trace() {
-    let lab = holds(0.95, 0..200, 2.0, |time| {
+    let lab = holds(0.98, 0..200, 2.0, |time| {
         let one = with_block(Shot::new(SIZE, wall), path(time), BODY, cloth);
         with_block(one, path(2.0 * time + 70.0), BODY, |x, y| lit(cloth(y, x), 0.4))
     });
@@ -63,7 +63,7 @@ fn the_ghost_of_someone_who_stood_through_training_heals() {
     let stage = |time: f32| {
         with_block(Shot::new(SIZE, wall), [15.0 + (3.0 * (time - 60.0)).clamp(0.0, 100.0), 40.0], BODY, cloth)
     };
-    shows_background(&holds(0.95, 120..200, 2.0, stage), 130..200, wall);
+    shows_background(&holds(0.97, 120..200, 2.0, stage), 130..200, wall);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_stopped_object_stays_for_over_a_minute_and_then_as_long_as_the_setting_says
 
 #[test]
 fn a_shadow_is_in_neither_the_mask_nor_the_background() {
-    let lab = holds(0.93, 50..200, 2.0, |time| {
+    let lab = holds(0.97, 50..200, 2.0, |time| {
         let (mut shot, [left, top]) = (Shot::new(SIZE, wall), path(time.min(130.0)));
         let depth = |x: f32, y: f32| step(1.15, 0.85, ((x - left - 36.0) / 26.0).hypot((y - top - 32.0) / 12.0));
         shot.paint([0.0, 0.0, 160.0, 120.0], SHADOW, |x, y, ground| {
@@ -97,12 +97,12 @@ fn a_shadow_is_in_neither_the_mask_nor_the_background() {
 fn an_object_close_to_the_walls_colour_is_found() {
     let plaster = |x: f32, y: f32| lit([170.0, 165.0, 150.0], 0.95 + 0.1 * noise(1, x / 9.0, y / 9.0));
     let coat = |x: f32, y: f32| lit([176.0, 165.0, 140.0], 0.8 + 0.4 * noise(2, x / 3.0, y / 3.0));
-    holds(0.88, 50..200, 1.5, |time| with_walker(Shot::new(SIZE, plaster), time, coat));
+    holds(0.93, 50..200, 1.5, |time| with_walker(Shot::new(SIZE, plaster), time, coat));
 }
 
 #[test]
 fn water_and_leaves_are_background() {
-    holds(0.9, 50..200, 2.0, |time| {
+    holds(0.96, 50..200, 2.0, |time| {
         let water = |x: f32, y: f32| lit([90.0, 130.0, 160.0], 0.6 + 0.8 * noise(time as u32 / 2, x / 9.0, y / 2.0));
         let sway = |x: f32, y: f32| x + 3.0 * (time / 3.0 + 9.0 * noise(1, x / 12.0, y / 12.0)).sin();
         let leaves =
@@ -113,7 +113,7 @@ fn water_and_leaves_are_background() {
 
 #[test]
 fn flickering_lamps_are_background() {
-    holds(0.95, 50..200, 2.0, |time| {
+    holds(0.98, 50..200, 2.0, |time| {
         let lamp = |index: u32, x: f32, y: f32| (hash(index, time as i32, 0) - 0.5) * noise(index, x / 25.0, y / 25.0);
         room(time).map(|x, y, colour| lit(colour, 1.0 + 0.35 * (10..14).map(|index| lamp(index, x, y)).sum::<f32>()))
     });
@@ -121,7 +121,7 @@ fn flickering_lamps_are_background() {
 
 #[test]
 fn auto_exposure_is_followed_into_clipping() {
-    holds(0.95, 50..200, 2.0, |time| {
+    holds(0.97, 50..200, 2.0, |time| {
         room(time).map(|_, _, colour| lit(colour, 1.0 + 0.45 * ((time - 60.0).max(0.0) / 12.0).sin()))
     });
 }
@@ -129,7 +129,7 @@ fn auto_exposure_is_followed_into_clipping() {
 #[test]
 fn the_background_follows_a_light_switch() {
     let dimmed = |x: f32, colour: Rgb| lit([0.9 * colour[0], colour[1], 1.1 * colour[2]], 0.4 + x / 600.0);
-    let lab = holds(0.93, 100..200, 2.0, |time| {
+    let lab = holds(0.98, 100..200, 2.0, |time| {
         room(time).map(|x, _, colour| if time < EVENT { colour } else { dimmed(x, colour) })
     });
     shows_background(&lab, 130..200, |x, y| dimmed(x, wall(x, y)));
@@ -140,14 +140,14 @@ fn a_switch_to_infrared_is_learnt() {
     let infrared = |x: f32, y: f32, colour: Rgb| {
         [(3.0 * (colour[0] - colour[2]) + colour[1]).clamp(20.0, 240.0) * (1.1 - (x - 80.0).hypot(y - 60.0) / 170.0); 3]
     };
-    holds(0.9, 160..200, 2.0, |time| {
+    holds(0.97, 160..200, 2.0, |time| {
         room(time).map(|x, y, colour| if time < EVENT { colour } else { infrared(x, y, colour) })
     });
 }
 
 #[test]
 fn a_shaking_camera_is_steadied() {
-    let lab = holds(0.93, 50..200, 2.0, |time| {
+    let lab = holds(0.97, 50..200, 2.0, |time| {
         let [dx, dy] = [1, 2].map(|axis| 7.0 * (hash(axis, time as i32, 0) - 0.5));
         with_walker(Shot::new(SIZE, |x, y| wall(x + dx, y + dy)), time, cloth)
     });
@@ -157,7 +157,7 @@ fn a_shaking_camera_is_steadied() {
 #[test]
 fn a_camera_that_is_knocked_far_retrains_and_says_so() {
     let turned = |x: f32, y: f32| wall(x + 103.0, y + 76.0);
-    let lab = holds(0.93, 160..200, 2.0, |time| {
+    let lab = holds(0.96, 160..200, 2.0, |time| {
         if time < EVENT { room(time) } else { with_walker(Shot::new(SIZE, turned), time, cloth) }
     });
     assert_eq!(events(&lab), ["reset", "retrained"]);
@@ -167,7 +167,7 @@ fn a_camera_that_is_knocked_far_retrains_and_says_so() {
 
 #[test]
 fn after_a_cut_away_and_back_the_first_model_is_restored() {
-    let lab = holds(0.95, 162..200, 2.0, |time| {
+    let lab = holds(0.97, 162..200, 2.0, |time| {
         if (EVENT..160.0).contains(&time) { Shot::new(SIZE, |x, y| wall(300.0 - y, x)) } else { room(time) }
     });
     assert_eq!(events(&lab), ["reset", "retrained", "restored"]);
@@ -175,7 +175,7 @@ fn after_a_cut_away_and_back_the_first_model_is_restored() {
 
 #[test]
 fn someone_who_fills_half_the_frame_is_no_scene_cut() {
-    let lab = holds(0.97, 50..200, 2.0, |time| {
+    let lab = holds(0.98, 50..200, 2.0, |time| {
         with_block(Shot::new(SIZE, wall), [(6.0 * (time - 75.0)).min(30.0), 0.0], [96.0, 120.0], cloth)
     });
     assert!(events(&lab).is_empty());
@@ -197,19 +197,19 @@ fn twelve_pixel_animals_are_found_at_1080p() {
 
 #[test]
 fn dark_noisy_footage_is_separated() {
-    holds(0.88, 50..200, 6.0, |time| room(time).map(|_, _, colour| lit(colour, 0.25)));
+    holds(0.96, 50..200, 6.0, |time| room(time).map(|_, _, colour| lit(colour, 0.25)));
 }
 
 #[test]
 fn grey_footage_is_separated_even_where_an_object_is_as_plain_as_a_shadow() {
-    holds(0.85, 50..200, 2.0, |time| room(time).map(|_, _, colour| grey(colour)));
-    holds(0.9, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [180.0; 3]), time, |_, _| [100.0; 3]));
+    holds(0.96, 50..200, 2.0, |time| room(time).map(|_, _, colour| grey(colour)));
+    holds(0.98, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [180.0; 3]), time, |_, _| [100.0; 3]));
 }
 
 #[test]
 fn thermal_footage_is_separated() {
     let ground = |x: f32, y: f32| [60.0 + 40.0 * noise(1, x / 25.0, y / 25.0); 3];
-    holds(0.93, 50..200, 3.0, |time| {
+    holds(0.98, 50..200, 3.0, |time| {
         with_walker(Shot::new(SIZE, ground), time, |x, y| [125.0 + 20.0 * noise(2, x / 9.0, y / 9.0); 3])
     });
 }
@@ -226,11 +226,11 @@ fn an_empty_scene_stays_empty_while_its_encoder_pulses() {
 
 #[test]
 fn rain_and_a_sweeping_beam_are_background() {
-    holds(0.9, 50..200, 2.0, |time| {
+    holds(0.96, 50..200, 2.0, |time| {
         let streak = |x: f32, y: f32| hash(time as u32, (x - y / 5.0) as i32, (y / 25.0) as i32) > 0.985;
         room(time).map(|x, y, colour| colour.map(|level| 0.6 * level + 70.0 * f32::from(time > EVENT && streak(x, y))))
     });
-    holds(0.9, 50..200, 2.0, |time| {
+    holds(0.97, 50..200, 2.0, |time| {
         let beam = |x: f32, y: f32| (-((x - 3.0 * (time - EVENT)) / 30.0).powi(2) - ((y - 60.0) / 35.0).powi(2)).exp();
         room(time).map(|x, y, colour| lit(colour, 0.35 + 0.7 * beam(x, y)))
     });
@@ -238,7 +238,7 @@ fn rain_and_a_sweeping_beam_are_background() {
 
 #[test]
 fn a_faint_animal_is_found_and_so_is_the_gap_between_legs() {
-    holds(0.9, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [30.0; 3]), time, |_, _| [16.0; 3]));
+    holds(0.98, 50..200, 2.0, |time| with_walker(Shot::new(SIZE, |_, _| [30.0; 3]), time, |_, _| [16.0; 3]));
     // With the gaps filled, F would be 0.75.
     holds(0.85, 50..200, 2.0, |time| {
         let [left, top] = path(time);
