@@ -107,6 +107,15 @@ fn an_object_that_parts_from_a_larger_reflection_keeps_its_number() {
 }
 
 #[test]
+fn a_hand_at_the_edge_does_not_take_the_one_animals_number() {
+    let (sightings, _) = run(4.0, Some(1), |time| {
+        let hand = (time < 0.8).then_some((dvec2(30.0, 130.0), dvec2(60.0, 60.0)));
+        [(dvec2(120.0 + 10.0 * time, 50.0), dvec2(20.0, 12.0))].into_iter().chain(hand).collect()
+    });
+    assert!(sightings.len() == 100 && sightings.iter().all(|sighting| sighting.centre.x > 110.0));
+}
+
+#[test]
 fn what_joins_the_background_keeps_its_identity() {
     let place = |time: f64| dvec2(30.0 + 40.0 * (time.min(2.0) + (time - 30.0).max(0.0)), 80.0);
     let (sightings, episodes) = run(32.0, None, |time| {

@@ -121,7 +121,7 @@ impl ObjectTracker {
                 tracked.moving = Some(tracked.moving.map_or(own, |all| all.union(own)));
             }
         }
-        self.confirm(time);
+        self.confirm(bounds, time);
         self.retire(bounds, time, elapsed);
         let present =
             self.tracks.iter().filter_map(|track| Some(Sighting { track: track.number?, ..*track.pending.back()? }));
@@ -186,7 +186,7 @@ impl ObjectTracker {
     }
 
     /// Numbers the tracks that have proved to be objects.
-    fn confirm(&mut self, time: f64) {
+    fn confirm(&mut self, frame: Rect, time: f64) {
         let largest = self.tracks.iter().map(|track| track.usual.area).fold(0.0, f64::max);
         for index in 0..self.tracks.len() {
             if self.tracks.iter().any(|other| self.tracks[index].may_belong_to(other)) {
@@ -197,7 +197,11 @@ impl ObjectTracker {
             let has_lasted = time - track.distinct_since >= PROBATION && track.sightings >= FEWEST_SIGHTINGS;
             let is_large = track.usual.area >= PART * largest;
             let is_object = match self.count {
-                Some(count) => is_large && (self.numbered as usize) < count,
+                // Its number is for good, so it must be no hand that reaches in for a moment.
+                Some(count) => {
+                    let is_inside = !track.bounds().touches_edge_of(frame) || time - track.distinct_since >= PATIENCE;
+                    is_large && is_inside && (self.numbered as usize) < count
+                }
                 None => is_large || track.movement.has_travelled,
             };
             if has_lasted && is_object {
