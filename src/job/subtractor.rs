@@ -65,7 +65,7 @@ impl Stream {
             Some(path) => (None, model_file::load(path, size, &options)?),
             None => {
                 let trainer = Trainer::new(frame.picture(), &options);
-                (Some(trainer.clone()).filter(|_| !settings.is_trained(1, 0.0)), trainer.finish())
+                ((!settings.is_trained(1, 0.0)).then(|| trainer.clone()), trainer.finish())
             }
         };
         let filter = RegionFilter::new(settings, size)?;

@@ -70,7 +70,7 @@ impl<'a> Scale<'a> {
     fn halved(&self) -> Self {
         fn halved<T: Copy>(plane: &[T], width: usize, join: impl Fn([T; 4]) -> T) -> Vec<T> {
             let pairs = plane.chunks_exact(2 * width).map(|rows| rows.split_at(width));
-            let blocks = pairs.flat_map(|(upper, lower)| izip!(upper.chunks_exact(2), lower.chunks_exact(2)));
+            let blocks = pairs.flat_map(|(upper, lower)| izip!(upper.as_chunks::<2>().0, lower.as_chunks::<2>().0));
             blocks.map(|(upper, lower)| join([upper[0], upper[1], lower[0], lower[1]])).collect()
         }
         let levels = halved(&self.luma.levels, self.luma.width, |[a, b, c, d]| (a + b + c + d) / 4.0).into();

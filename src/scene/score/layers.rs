@@ -136,7 +136,7 @@ impl<const C: usize> Dense<C> {
             low & 0xFFFF | high << 16
         };
         let pairs = |rows| from_fn(|index| Pairs(from_fn(|lane| pair(rows, index * WIDE + lane))));
-        Self { weights: rows.chunks_exact(2).map(pairs).collect(), steps, bias }
+        Self { weights: rows.as_chunks::<2>().0.iter().map(|rows| pairs(rows)).collect(), steps, bias }
     }
 
     /// The outputs of `P` pixels with `I` vectors of channels each. `P` is even.

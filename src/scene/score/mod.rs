@@ -1,8 +1,5 @@
 //! The probability of foreground at each cell, from the residual: Algorithm 2's step 1c.
 
-// Counted loops of a constant length unroll into registers, which iterators over arrays of vectors do not always.
-#![expect(clippy::needless_range_loop)]
-
 mod features;
 mod layers;
 mod network;

@@ -116,7 +116,9 @@ impl Network {
     fn coarse<S: Simd>(&self, simd: S, features: &Features, activations: &mut Activations) {
         let Activations([one, one_b], [two, two_b], [three, three_b], [four, four_b]) = activations;
         for y in 0..one.height {
-            for (index, out) in one.row_mut(y).chunks_exact_mut(GROUP).take(features.row(0).len()).enumerate() {
+            for (index, out) in
+                one.row_mut(y).as_chunks_mut::<GROUP>().0.iter_mut().take(features.row(0).len()).enumerate()
+            {
                 let mut sums = [[i32x16::splat(simd, 0)]; GROUP];
                 for tap in 0..4 {
                     let (block, weights) =
@@ -156,7 +158,7 @@ impl Network {
     fn cover<S: Simd>(&self, simd: S, features: &Features, bias: f32, level: &Tensor<2>, covered: &mut [f32]) {
         let mut logits = vec![Channels::<1>::ZERO; level.width.next_multiple_of(GROUP)];
         for (y, rows) in covered.chunks_mut(4 * features.width).enumerate() {
-            for (x, logits) in (0..).step_by(GROUP).zip(logits.chunks_exact_mut(GROUP)) {
+            for (x, logits) in (0..).step_by(GROUP).zip(logits.as_chunks_mut::<GROUP>().0) {
                 for (out, [sums]) in logits.iter_mut().zip(self.covered.apply::<S, 2, GROUP>(simd, &level.row(y)[x..]))
                 {
                     out.store([sums * (1.0 / UNIT) + bias]);
