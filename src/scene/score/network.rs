@@ -105,21 +105,45 @@ impl Network {
         estimate: &mut Estimate,
     ) {
         dispatch!(level, simd => {
-            self.coarse(simd, features, activations);
-            self.cover(simd, features, bias, &activations.1[0], &mut estimate.covered);
-            self.fine(simd, features, bias, &activations.0[1], estimate);
+            self.run_in(simd, features, bias, activations, estimate);
         });
+    }
+
+    /// Layers work on as many pixels at a time as have their sums in registers: `P` of 16 channels, or `H` of more.
+    #[inline(always)]
+    fn run_in<S: Simd>(
+        &self,
+        simd: S,
+        features: &Features,
+        bias: f32,
+        levels: &mut Activations,
+        estimate: &mut Estimate,
+    ) {
+        if size_of::<S::f32s>() == size_of::<f32x16<S>>() {
+            self.coarse::<S, 8, 4>(simd, features, levels);
+            self.cover::<S, 8>(simd, features, bias, &levels.1[0], &mut estimate.covered);
+            self.fine::<S, 8, 4>(simd, features, bias, &levels.0[1], estimate);
+        } else {
+            self.coarse::<S, 4, 2>(simd, features, levels);
+            self.cover::<S, 4>(simd, features, bias, &levels.1[0], &mut estimate.covered);
+            self.fine::<S, 4, 2>(simd, features, bias, &levels.0[1], estimate);
+        }
     }
 
     /// Everything that runs on the whole frame.
     #[inline(always)]
-    fn coarse<S: Simd>(&self, simd: S, features: &Features, activations: &mut Activations) {
+    fn coarse<S: Simd, const P: usize, const H: usize>(
+        &self,
+        simd: S,
+        features: &Features,
+        activations: &mut Activations,
+    ) {
         let Activations([one, one_b], [two, two_b], [three, three_b], [four, four_b]) = activations;
         for y in 0..one.height {
-            for (index, out) in
-                one.row_mut(y).as_chunks_mut::<GROUP>().0.iter_mut().take(features.row(0).len()).enumerate()
-            {
-                let mut sums = [[i32x16::splat(simd, 0)]; GROUP];
+            let count = features.row(0).len() * GROUP / P;
+            for (x, out) in (0..).step_by(P).zip(one.row_mut(y).as_chunks_mut::<P>().0).take(count) {
+                let (index, first) = (x / GROUP, x % GROUP / P * P);
+                let mut sums = [[i32x16::splat(simd, 0)]; P];
                 for tap in 0..4 {
                     let (block, weights) =
                         (&features.row(2 * y + tap / 2)[index], &self.stem.weights[tap * PAIRS..][..PAIRS]);
@@ -128,7 +152,7 @@ impl Network {
                         &mut sums,
                         weights,
                         #[inline(always)]
-                        |pixel, pair| block[pair].0[2 * pixel + tap % 2],
+                        |pixel, pair| block[pair].0[2 * (first + pixel) + tap % 2],
                     );
                 }
                 for (out, sums) in out.iter_mut().zip(self.stem.outputs(simd, sums)) {
@@ -137,30 +161,36 @@ impl Network {
             }
             one.mend_border(y);
         }
-        self.encode_1.apply::<S, 8>(simd, one, one_b);
-        down::<S, 1, 2, 4>(simd, &self.down_2, one_b, two);
-        self.encode_2.apply::<S, 4>(simd, two, two_b);
-        down::<S, 2, 3, 4>(simd, &self.down_3, two_b, three);
-        self.encode_3[0].apply::<S, 4>(simd, three, three_b);
-        self.encode_3[1].apply::<S, 4>(simd, three_b, three);
+        self.encode_1.apply::<S, P>(simd, one, one_b);
+        down::<S, 1, 2, H>(simd, &self.down_2, one_b, two);
+        self.encode_2.apply::<S, H>(simd, two, two_b);
+        down::<S, 2, 3, H>(simd, &self.down_3, two_b, three);
+        self.encode_3[0].apply::<S, H>(simd, three, three_b);
+        self.encode_3[1].apply::<S, H>(simd, three_b, three);
         down::<S, 3, 4, 2>(simd, &self.down_4, three, four);
         self.encode_4[0].apply::<S, 2>(simd, four, four_b);
         self.encode_4[1].apply::<S, 2>(simd, four_b, four);
         self.encode_4[2].apply::<S, 2>(simd, four, four_b);
-        up::<S, 4, 3, 4>(simd, &self.up_3, four_b, three);
-        self.decode_3.apply::<S, 4>(simd, three, three_b);
-        up::<S, 3, 2, 4>(simd, &self.up_2, three_b, two_b);
-        self.decode_2.apply::<S, 4>(simd, two_b, two);
-        up::<S, 2, 1, 8>(simd, &self.up_1, two, one_b);
+        up::<S, 4, 3, H>(simd, &self.up_3, four_b, three);
+        self.decode_3.apply::<S, H>(simd, three, three_b);
+        up::<S, 3, 2, H>(simd, &self.up_2, three_b, two_b);
+        self.decode_2.apply::<S, H>(simd, two_b, two);
+        up::<S, 2, 1, P>(simd, &self.up_1, two, one_b);
     }
 
     #[inline(always)]
-    fn cover<S: Simd>(&self, simd: S, features: &Features, bias: f32, level: &Tensor<2>, covered: &mut [f32]) {
+    fn cover<S: Simd, const P: usize>(
+        &self,
+        simd: S,
+        features: &Features,
+        bias: f32,
+        level: &Tensor<2>,
+        covered: &mut [f32],
+    ) {
         let mut logits = vec![Channels::<1>::ZERO; level.width.next_multiple_of(GROUP)];
         for (y, rows) in covered.chunks_mut(4 * features.width).enumerate() {
-            for (x, logits) in (0..).step_by(GROUP).zip(logits.as_chunks_mut::<GROUP>().0) {
-                for (out, [sums]) in logits.iter_mut().zip(self.covered.apply::<S, 2, GROUP>(simd, &level.row(y)[x..]))
-                {
+            for (x, logits) in (0..).step_by(P).zip(logits.as_chunks_mut::<P>().0) {
+                for (out, [sums]) in logits.iter_mut().zip(self.covered.apply::<S, 2, P>(simd, &level.row(y)[x..])) {
                     out.store([sums * (1.0 / UNIT) + bias]);
                 }
             }
@@ -177,7 +207,14 @@ impl Network {
 
     /// Scores the tiles of 8 × 2 cells in which any may be covered.
     #[inline(always)]
-    fn fine<S: Simd>(&self, simd: S, features: &Features, bias: f32, level: &Tensor<1>, estimate: &mut Estimate) {
+    fn fine<S: Simd, const P: usize, const H: usize>(
+        &self,
+        simd: S,
+        features: &Features,
+        bias: f32,
+        level: &Tensor<1>,
+        estimate: &mut Estimate,
+    ) {
         let (width, Estimate { covered, candidates, scores, .. }) = (features.width, estimate);
         let biases = f32x16::from_fn(simd, |output| if output < 2 { bias } else { 0.0 });
         // A layer is run on a whole row of tiles at a time, since one tile's layers must wait for each other.
@@ -195,24 +232,26 @@ impl Network {
             }
             for y in rows {
                 for (&left, decoded, hidden) in izip!(&tiles, &decoded, &mut hidden) {
-                    let unfolded = self.unfold[y % 2].apply::<S, 1, { GROUP / 2 }>(simd, decoded);
-                    let (block, half) = (&features.row(y)[left / BLOCK], left / GROUP % 2 * GROUP);
-                    let mut sums = [[i32x16::splat(simd, 0)]; GROUP];
-                    accumulate(
-                        simd,
-                        &mut sums,
-                        &self.skip.weights[..PAIRS],
-                        #[inline(always)]
-                        |cell, pair| block[pair].0[half + cell],
-                    );
-                    let skipped = self.skip.outputs(simd, sums);
-                    for cell in 0..GROUP {
-                        hidden[cell].rectify([skipped[cell][0] + unfolded[cell / 2][cell % 2]]);
+                    for (part, hidden) in hidden.as_chunks_mut::<P>().0.iter_mut().enumerate() {
+                        let unfolded = self.unfold[y % 2].apply::<S, 1, H>(simd, &decoded[part * H..]);
+                        let (block, first) = (&features.row(y)[left / BLOCK], left / GROUP % 2 * GROUP + part * P);
+                        let mut sums = [[i32x16::splat(simd, 0)]; P];
+                        accumulate(
+                            simd,
+                            &mut sums,
+                            &self.skip.weights[..PAIRS],
+                            #[inline(always)]
+                            |cell, pair| block[pair].0[first + cell],
+                        );
+                        let skipped = self.skip.outputs(simd, sums);
+                        for cell in 0..P {
+                            hidden[cell].rectify([skipped[cell][0] + unfolded[cell / 2][cell % 2]]);
+                        }
                     }
                 }
-                for hidden in &mut hidden[..tiles.len()] {
-                    let outputs = self.head.apply::<S, 1, GROUP>(simd, hidden);
-                    for cell in 0..GROUP {
+                for hidden in hidden[..tiles.len()].as_flattened_mut().as_chunks_mut::<P>().0 {
+                    let outputs = self.head.apply::<S, 1, P>(simd, hidden);
+                    for cell in 0..P {
                         hidden[cell].store([outputs[cell][0].mul_add(1.0 / UNIT, biases)]);
                     }
                 }
