@@ -2,12 +2,10 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use glam::{DVec2, dvec2};
-use itertools::izip;
+use itertools::{iproduct, izip};
 use ndarray::Array2;
 
 use super::Homography;
-use super::homography;
 use super::regions::{Run, area, bounds, regions};
 
 /// A connected piece of foreground. Pixels count from 0 at the top left.
@@ -168,25 +166,35 @@ impl Mask {
     /// The mask as a frame of this `size` and `pose` shows it. What comes within `inset` pixels of the frame's edge is
     /// taken to go on.
     pub(crate) fn warped(&self, pose: Homography, size: (usize, usize), inset: usize) -> Self {
-        let (mut warped, map, frame) = (Self::empty(size.0, size.1), pose.map(), homography::extent(size));
+        let (mut warped, map) = (Self::empty(size.0, size.1), pose.map());
         let inner = |at: usize, count: usize| at.min(count.saturating_sub(inset + 1)).max(inset) as f32 + 0.5;
-        let is_set = |x: usize, y: usize| {
-            let [x, y] = map(inner(x, size.0), inner(y, size.1));
-            self.get(x as usize, y as usize)
-        };
-        for (columns, rows) in self.regions().iter().map(|region| bounds(region)) {
-            let corners = homography::corners((columns.len(), rows.len()));
-            let origin = dvec2(columns.start as f64, rows.start as f64);
-            let (least, most) = homography::bounds(corners.map(|corner| pose.inverse().apply(origin + corner)));
-            let [least, most] =
-                [least - inset as f64 - 1.0, most + inset as f64 + 1.0].map(|at| at.clamp(DVec2::ZERO, frame));
-            for y in least.y as usize..most.y as usize {
-                for x in (least.x as usize..most.x as usize).filter(|&x| is_set(x, y)) {
-                    warped.words[y * size.0.div_ceil(64) + x / 64] |= 1 << (63 - x % 64);
+        let source = |x: usize, y: usize| map(inner(x, size.0), inner(y, size.1)).map(|at| at as usize);
+        let mut stretches = Vec::new();
+        for y in 0..size.1 {
+            // A stretch of a row stays straight, so it is halved until all that lies between its ends is alike.
+            stretches.extend((0..size.0).step_by(256).map(|x| x..size.0.min(x + 256)));
+            while let Some(Range { start, end }) = stretches.pop() {
+                match self.level_between(source(start, y), source(end - 1, y)) {
+                    Some(true) => warped.fill(y, start..end),
+                    Some(false) => {}
+                    None => stretches.extend([start..start.midpoint(end), start.midpoint(end)..end]),
                 }
             }
         }
         warped
+    }
+
+    /// Whether the box with these two corner pixels is foreground, if all of it is alike.
+    fn level_between(&self, [x, y]: [usize; 2], [other_x, other_y]: [usize; 2]) -> Option<bool> {
+        let (level, left, right, bottom) = (self.get(x, y), x.min(other_x), x.max(other_x), y.max(other_y));
+        if right >= self.width || bottom >= self.height {
+            return ((x, y) == (other_x, other_y) || left >= self.width).then_some(false);
+        }
+        let is_alike = |(y, word): (usize, usize)| {
+            let (first, last) = (left.saturating_sub(64 * word), (right - 64 * word).min(63));
+            (self.row(y)[word] ^ 0u64.wrapping_sub(level.into())) & u64::MAX >> first & u64::MAX << (63 - last) == 0
+        };
+        iproduct!(y.min(other_y)..=bottom, left / 64..=right / 64).all(is_alike).then_some(level)
     }
 
     fn row(&self, y: usize) -> &[u64] {
