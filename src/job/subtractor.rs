@@ -10,7 +10,7 @@ use crate::scene::{Mask, Separator, Trainer};
 use crate::{Error, Result};
 
 /// While it trains, a provisional model is made again whenever the frames have grown by this factor.
-const GROWTH: u64 = 6;
+const GROWTH: u64 = 16;
 
 /// Trains on its first frames, unless the settings name a model. Their masks come from the frames so far.
 pub struct Subtractor {
