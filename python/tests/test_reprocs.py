@@ -124,6 +124,14 @@ def test_frames_are_what_separate_writes(pictures, tmp_path):
         reprocs.separate(PLAZA, tmp_path)
 
 
+@pytest.mark.parametrize("size", [(150, 101), (151, 100), (154, 100), (158, 100)])
+def test_pictures_are_right_up_to_their_edges(size, tmp_path):
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((size[1], size[0], 3), (40, 120, 200), np.uint8))
+    for frame in reprocs.frames(tmp_path):
+        assert np.abs(np.array([frame.picture, frame.background], int) - (40, 120, 200)).max() <= 4
+
+
 def test_a_missing_video_raises_and_a_damaged_one_warns(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent.mp4"):
         reprocs.frames(tmp_path / "absent.mp4")

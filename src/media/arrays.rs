@@ -5,7 +5,7 @@ use ffmpeg_next::{color, frame};
 use ndarray::{Array3, ArrayView3, ArrayViewMut2, Axis};
 
 use super::graph::{Graph, scale_flags};
-use super::pictures::converted;
+use super::pictures::{EXACT, QUICK, converted};
 use super::{Format, Frame, Packets, check_size, ffi};
 use crate::scene::Picture;
 use crate::{Error, Result};
@@ -52,19 +52,20 @@ impl ArrayConverter {
 
     /// A picture in the arrays' own form.
     pub fn array(&self, picture: Picture) -> Result<Array3<u8>> {
-        to_array(picture, color::Space::BT470BG, self.shape.2)
+        to_array(picture, color::Space::BT470BG, self.shape.2, EXACT)
     }
 }
 
 /// A picture with the colours of `format`, in BGR.
 pub fn to_bgr(picture: Picture, format: &Format) -> Result<Array3<u8>> {
-    to_array(picture, format.matrix(), 3)
+    // The quick converter works on pairs of pixels, and would leave an odd last one unwritten.
+    to_array(picture, format.matrix(), 3, if picture.size().0.is_multiple_of(2) { QUICK } else { EXACT })
 }
 
-fn to_array(picture: Picture, matrix: color::Space, channels: usize) -> Result<Array3<u8>> {
+fn to_array(picture: Picture, matrix: color::Space, channels: usize, flags: &str) -> Result<Array3<u8>> {
     let (width, height) = picture.size();
     let pixel = if channels == 1 { "gray" } else { "bgr24" };
-    let bytes = converted(picture, matrix, (width, height), (pixel, channels)).map_err(failure)?;
+    let bytes = converted(picture, matrix, (width, height), (pixel, channels), flags).map_err(failure)?;
     Array3::from_shape_vec((height, width, channels), bytes).map_err(failure)
 }
 

@@ -12,6 +12,10 @@ use crate::Result;
 use crate::error::At;
 use crate::scene::{Canvas, Mask, Picture};
 
+/// The scaler's flags for true colours; and for those that OpenCV's reader gives, a level or two off in a tenth of the time.
+pub(super) const EXACT: &str = "area+accurate_rnd+full_chroma_int";
+pub(super) const QUICK: &str = "bilinear";
+
 /// Writes a one-bit PNG, white for foreground.
 pub fn write_mask(path: &Path, mask: &Mask) -> Result<()> {
     let mut file = Vec::new();
@@ -31,7 +35,7 @@ pub fn write_rgb(path: &Path, image: &RgbImage) -> Result<()> {
 
 /// A picture with the colours of `format` in RGB, scaled to `size`.
 pub fn to_rgb(picture: Picture, format: &Format, size: (usize, usize)) -> Result<RgbImage, Error> {
-    let pixels = converted(picture, format.matrix(), size, ("rgb24", 3))?;
+    let pixels = converted(picture, format.matrix(), size, ("rgb24", 3), EXACT)?;
     RgbImage::from_raw(size.0 as u32, size.1 as u32, pixels).ok_or(Error::Bug)
 }
 
@@ -41,6 +45,7 @@ pub(super) fn converted(
     matrix: color::Space,
     size: (usize, usize),
     (pixel, bytes): (&str, usize),
+    flags: &str,
 ) -> Result<Vec<u8>, Error> {
     let (width, height) = picture.size();
     let mut frame = frame::Video::new(Pixel::YUV420P, width as u32, height as u32);
@@ -50,8 +55,7 @@ pub(super) fn converted(
     Canvas { width, height, planes }.copy(picture);
 
     let mut pixels = Vec::with_capacity(size.0 * size.1 * bytes);
-    let chain =
-        format!("scale={}:{}:flags=area+accurate_rnd+full_chroma_int:out_range=pc,format={pixel}", size.0, size.1);
+    let chain = format!("scale={}:{}:flags={flags}:out_range=pc,format={pixel}", size.0, size.1);
     Graph::new(&frame, &chain)?.run(Some(frame), |packed| {
         packed.data(0).chunks(packed.stride(0)).for_each(|row| pixels.extend_from_slice(&row[..bytes * size.0]));
     })?;

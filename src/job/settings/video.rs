@@ -137,10 +137,9 @@ impl Settings {
     pub const COMMENTED: &str = include_str!("../../../configs/default.toml");
 
     /// The built-in presets: each one's name and TOML.
-    pub const PRESETS: [(&str, &str); 4] = [
+    pub const PRESETS: [(&str, &str); 3] = [
         ("arena", include_str!("../../../configs/presets/arena.toml")),
         ("fastest", include_str!("../../../configs/presets/fastest.toml")),
-        ("moving-water", include_str!("../../../configs/presets/moving-water.toml")),
         ("small-animals", include_str!("../../../configs/presets/small-animals.toml")),
     ];
 
