@@ -263,11 +263,10 @@ fn claims(tracks: &[Track], found: &[Placement], blobs: &[Blob], view: View, bef
         let near = blobs.iter().enumerate().filter(|(_, blob)| blob.bounds.gap(bounds) == 0.0);
         let shares = near.map(|(index, blob)| (track.shape.share_on(at, blob), index)).collect_vec();
         // When an object parts from its shadow or reflection, that may be the larger piece, but not the plainer.
-        let weight = |&(share, index): &(f64, usize)| {
-            (share * (1.0 + contrast(&[&blobs[index]], track.shape.step, view)), index)
-        };
+        let weight =
+            |&(share, index): &(f64, usize)| share * (1.0 + contrast(&[&blobs[index]], track.shape.step, view));
         let has_landed = shares.iter().any(|&(share, _)| share > LANDED);
-        shares.iter().filter(|_| has_landed).map(weight).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
+        shares.iter().filter(|_| has_landed).max_by(|a, b| weight(a).total_cmp(&weight(b))).map(|&(_, index)| index)
     };
     let mut landings = izip!(tracks, found).map(landing).collect_vec();
     // A track on probation gives way to one that has a number.

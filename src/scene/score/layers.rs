@@ -1,6 +1,7 @@
 //! Convolutions on small tensors. Every one is a product of a few pixels with a matrix, whose sums stay in registers.
 //!
 //! Those products are taken in 16-bit integers, of which a processor multiplies twice as many at a time.
+//! Counted loops of a constant length unroll into registers, which iterators over arrays of vectors do not always.
 
 use std::array::from_fn;
 

@@ -81,7 +81,7 @@ impl Views {
         let trusted = detector.estimate.update_mask.clone();
         detector.detect_cells(options);
         let (cover, step) = (detector.estimate.cover(), elapsed.clamp(f32::EPSILON, UPDATE_INTERVAL));
-        let (moved, lost) = self.judge(detector, &trusted, elapsed);
+        let (moved, lost) = self.judge(detector, &trusted, cover, elapsed);
         self.lost_for = if lost { self.lost_for + step } else { 0.0 };
 
         if (lost || self.new.is_some() || cover > SUDDEN_COVER)
@@ -121,12 +121,12 @@ impl Views {
     }
 
     /// Whether the frame just detected is from elsewhere; and whether it is that, or has changed as a whole.
-    fn judge(&mut self, detector: &Detector, trusted: &[u8], elapsed: f32) -> (bool, bool) {
+    fn judge(&mut self, detector: &Detector, trusted: &[u8], cover: f32, elapsed: f32) -> (bool, bool) {
         // Where much was masked already, patches that disagree are as likely to have been covered too.
         let is_crowded = detector.estimate.share(trusted.iter().copied()) > CROWDED;
         let disagree = detector.has_lost_its_view();
         let unseen = detector.registration.reference.can_tell() && detector.estimate.correlation.is_none();
-        let hidden = detector.estimate.cover() > FULL_COVER || (is_crowded && (disagree || unseen));
+        let hidden = cover > FULL_COVER || (is_crowded && (disagree || unseen));
         self.hidden_for = if hidden { self.hidden_for + elapsed.min(HIDDEN_PATIENCE / 3.0) } else { 0.0 };
         let moved = (disagree && !is_crowded) || self.hidden_for > HIDDEN_PATIENCE;
         (moved, moved || has_changed(detector, trusted))
